@@ -1,0 +1,146 @@
+"""Command lines and flagfiles, read into settings."""
+
+import dataclasses
+import re
+import sys
+import textwrap
+import types
+import typing
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeVar
+
+from absl import flags
+
+from am3_tf.config.settings import Settings
+from am3_tf.errors import UserError
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse(kind: type[S], argv: Sequence[str]) -> S:
+    return build(kind, given(kind, argv))
+
+
+def build(kind: type[S], values: dict[str, Any]) -> S:
+    for field in dataclasses.fields(kind):
+        if field.default is dataclasses.MISSING and field.name not in values:
+            raise UserError(f"--{field.name} is missing; add it: {kind.rules()[field.name].help}")
+    return kind(**values)
+
+
+def given(kind: type[Settings], argv: Sequence[str]) -> dict[str, Any]:
+    """The settings that `argv` names, and no others. Exits after answering --help."""
+    if {"-h", "--help", "--helpshort", "--helpfull"} & set(argv):
+        print(usage(kind))
+        sys.exit(0)
+    # Not absl's global flags, so that commands can share a process and a flag name.
+    defined = flags.FlagValues()
+    for field in dataclasses.fields(kind):
+        define: Any = flags.DEFINE_boolean if field.type is bool else flags.DEFINE_multi_string
+        define(field.name, None, field.metadata["rule"].help, flag_values=defined)
+    try:
+        _, *stray = defined(["", *expand(argv)])
+    except flags.Error as error:
+        raise UserError(f"{str(error).rstrip('.')}; see --help.") from None
+    if stray:
+        raise UserError(f"{stray[0]!r} is not a flag; write each setting as --name=value.")
+
+    values = {}
+    for field in dataclasses.fields(kind):
+        value = defined[field.name].value
+        if value is None:
+            continue
+        if field.type == tuple[str, ...]:
+            value = tuple(value)
+        elif field.type is not bool:
+            value = convert(kind, field.name, value[-1])
+        values[field.name] = value
+    return values
+
+
+def expand(argv: Sequence[str], parents: tuple[Path, ...] = ()) -> list[str]:
+    """`argv` with each flagfile's lines in its place. absl's own reader trips on a BOM."""
+    expanded = []
+    arguments = iter(argv)
+    for argument in arguments:
+        name, _, value = argument.partition("=")
+        if name.lstrip("-") != "flagfile":
+            expanded.append(argument)
+            continue
+        path = Path(value or next(arguments, "")).expanduser().resolve()
+        if path in parents:
+            raise UserError(f"The flagfile {path} includes itself; remove that line.")
+        if not path.is_file():
+            raise UserError(f"There is no flagfile {path}; check --flagfile.")
+        try:
+            lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
+        except UnicodeDecodeError:
+            raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+        wanted = [tidy(line) for line in lines if line and not line.startswith(("#", "//"))]
+        expanded += expand(wanted, (*parents, path))
+    return expanded
+
+
+def tidy(line: str) -> str:
+    """A flagfile line as a shell would pass it: no quotes, no comment, one argument."""
+    match = re.fullmatch(r"""(--?\w+)(?:(?:\s*=\s*|\s+(?!#))(["']?)(.*?)\2)?(?:\s+#.*)?""", line)
+    if not match:
+        return line
+    return match[1] if match[3] is None else f"{match[1]}={match[3]}"
+
+
+def convert(kind: type[Settings], name: str, text: str) -> Any:
+    """`text` as the type of the setting `name`."""
+    hint = typing.get_type_hints(kind)[name]
+    if isinstance(hint, types.UnionType):
+        hint = typing.get_args(hint)[0]
+    listed = typing.get_origin(hint) is tuple
+    item = typing.get_args(hint)[0] if listed else hint
+    read, wanted = READERS[item]
+    try:
+        return tuple(map(read, filter(None, text.split(",")))) if listed else read(text)
+    except (ValueError, ArithmeticError):
+        each = " for each item, with commas between" if listed else ""
+        raise UserError(f"--{name} cannot be {text!r}; give {wanted}{each}.") from None
+
+
+def read_path(text: str) -> Path:
+    if not text:
+        raise ValueError(text)
+    return Path(text).expanduser()
+
+
+READERS: dict[type, tuple[Any, str]] = {
+    int: (int, "a whole number"),
+    float: (lambda text: float(Fraction(text)), "a number"),
+    str: (str.lower, "text"),
+    Path: (read_path, "a path"),
+}
+
+
+def show(value: object) -> str:
+    """A setting's value as it would be typed."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(show, value))
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def usage(kind: type[Settings]) -> str:
+    lines = [f"{kind.__doc__}\n\n  --flagfile\n      A file of flags, one a line. Later flags win."]
+    for field in dataclasses.fields(kind):
+        rule = field.metadata["rule"]
+        text = rule.help
+        if rule.choices:
+            text += f" One of {', '.join(rule.choices)}."
+        if rule.methods:
+            text += f" Only for {', '.join(rule.methods)}."
+        if field.default is dataclasses.MISSING:
+            default = " (required)"
+        elif field.default is None or field.default is False or field.default == ():
+            default = ""
+        else:
+            default = f"={show(field.default)}"
+        lines += [f"  --{field.name}{default}", textwrap.indent(textwrap.fill(text, 88), " " * 6)]
+    return "\n".join(lines)

@@ -1,0 +1,145 @@
+"""What `train` may be told, and how a method's published settings fill in the rest."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from am3_tf.config import flags
+from am3_tf.config.settings import Settings, setting
+from am3_tf.errors import UserError
+
+PUBLISHED: dict[str, dict[str, Any]] = {
+    "protonets": {"scale": 1.0},
+    "am3_protonets": {"scale": 1.0},
+    "tadam": {"scale": 10.0},
+    "am3_tadam": {"scale": 5.0},
+}
+AM3 = ("am3_protonets", "am3_tadam")
+TADAM = ("tadam", "am3_tadam")
+PRECISIONS = ("auto", "float32", "bfloat16")
+PRECISION_HELP = "The backbone's arithmetic; auto is bfloat16 where the hardware has it."
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrainConfig(Settings):
+    """Trains a method on prepared data. The same command again resumes."""
+
+    data_dir: Path = setting("A folder made by `python -m data_prep`.", affects_result=False)
+    run_dir: Path = setting(
+        "The folder for the run; {method} and {seed} in it are filled in.", affects_result=False
+    )
+    method: str = setting("What to train.", "am3_tadam", choices=tuple(PUBLISHED))
+    method_default: tuple[str, ...] = setting(
+        "METHOD[,METHOD]:FLAG=VALUE sets a default for those methods alone. May be repeated.",
+        (),
+        affects_result=False,
+    )
+    seed: int = setting("Fixes first weights, episodes and dropout.", 0, least=0, below=2**31)
+
+    ways: int = setting("Classes in a task.", 5, least=2)
+    shots: int = setting("Support pictures of each class.", 1, least=1)
+    queries: int = setting("Queries in a training task, over all its classes.", 24, least=1)
+    tasks_per_step: int = setting("Tasks in a step, over all replicas.", 5, least=1)
+
+    widths: tuple[int, ...] = setting("Channels of each block.", (64, 128, 256, 512), least=1)
+    scale: float | None = setting(
+        "Multiplies distances into logits. Default: the method's published value.", None, above=0
+    )
+    penalty: float = setting("c in the penalty c·Σw²/2 on kernels.", 0.0005, least=0)
+    hidden_size: int = setting("Hidden units of g and h.", 300, least=1, methods=AM3)
+    drop_rate: float = setting("Dropout in g and h.", 0.7, least=0, below=1, methods=AM3)
+    semantic_penalty: float = setting("c for the kernels of g and h.", 0.001, least=0, methods=AM3)
+    gate_penalty: float = setting("c for the conditioning gates.", 0.01, least=0, methods=TADAM)
+    auxiliary_batch: int = setting(
+        "Pictures in a step of the auxiliary task; 0 turns it off.", 64, least=0, methods=TADAM
+    )
+
+    steps: int = setting("Steps in the run. The schedule scales with it.", 30_000, least=1)
+    learning_rate: float = setting("The first learning rate.", 0.1, above=0)
+    rate_drops: tuple[float, ...] = setting(
+        "Fractions of the run, such as 7/12, at which the rate falls to a tenth.",
+        (1 / 2, 7 / 12, 2 / 3),
+        above=0,
+        below=1,
+    )
+    momentum: float = setting("SGD's momentum.", 0.9, least=0, below=1)
+    clip_norm: float = setting("The greatest norm of each gradient tensor.", 1.0, above=0)
+
+    eval_every: int = setting(
+        "Steps between validations; the last step has one too. 0 turns them off.", 1000, least=0
+    )
+    val_tasks: int = setting("Tasks in a validation.", 200, least=1)
+
+    precision: str = setting(PRECISION_HELP, "auto", choices=PRECISIONS)
+    replicas: int | None = setting(
+        "GPUs to use or, with none, logical CPU devices to make. Default: every GPU, or the CPU.",
+        None,
+        least=1,
+        affects_result=False,
+    )
+    checkpoint_seconds: float = setting(
+        "Time between checkpoints.", 60.0, least=0, affects_result=False
+    )
+    log_every: int = setting(
+        "Steps averaged into one TensorBoard point.", 10, least=1, affects_result=False
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.widths:
+            raise UserError("--widths is empty; list the blocks' channels, as in 64,128,256,512.")
+        for name, value in PUBLISHED[self.method].items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, value)
+
+    @property
+    def uses_semantics(self) -> bool:
+        return self.method in AM3
+
+    def recipe(self) -> dict[str, Any]:
+        """Every setting that the trained weights depend on."""
+        return {
+            name: getattr(self, name)
+            for name, rule in self.rules().items()
+            if rule.affects_result and reads(self.method, name)
+        }
+
+    def rate(self, step: int) -> float:
+        """The learning rate of `step`, counted from 0."""
+        drops = sum(step >= max(1, round(at * self.steps)) for at in self.rate_drops)
+        return self.learning_rate * 0.1**drops
+
+
+def reads(method: str, name: str) -> bool:
+    only = TrainConfig.rules()[name].methods
+    return not only or method in only
+
+
+def parse(argv: Sequence[str]) -> TrainConfig:
+    """A plain flag beats a --method_default, which beats the method's published value."""
+    values = flags.given(TrainConfig, argv)
+    method = values.get("method", TrainConfig.method)
+    values = method_defaults(values.get("method_default", ()), method) | values
+    config = flags.build(TrainConfig, values)
+    for name in values:
+        if not reads(method, name):
+            raise UserError(f"--method={method} does not use --{name}; remove that flag.")
+    run_dir = str(config.run_dir).replace("{method}", method).replace("{seed}", str(config.seed))
+    return dataclasses.replace(config, run_dir=Path(run_dir))
+
+
+def method_defaults(entries: Sequence[str], method: str) -> dict[str, Any]:
+    names = TrainConfig.rules().keys() - {"method", "method_default"}
+    values = {}
+    for entry in entries:
+        match = re.fullmatch(r"([\w,]+):(\w+)=(.*)", entry)
+        if not match or match[2] not in names or set(match[1].split(",")) - PUBLISHED.keys():
+            raise UserError(
+                f"--method_default={entry} does not name a known method and flag; "
+                "write it like tadam,am3_tadam:scale=7."
+            )
+        if method in match[1].split(","):
+            values[match[2]] = flags.convert(TrainConfig, match[2], match[3])
+    return values

@@ -1,0 +1,106 @@
+"""Writes that are whole or absent, whenever the process dies, and versioned JSON."""
+
+import dataclasses
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import filelock
+
+from am3_tf.errors import UserError
+
+LOCK = ".lock"
+PARTIAL = ".partial"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Creates `folder` and keeps other commands out. The lock dies with the process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"Another command is writing {folder}; wait for it, or stop it.") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    partial = path.with_name(PARTIAL)
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    """A command's --output folder.
+
+    An earlier output holds the file `marker`, and nothing at its top level but `names`.
+    """
+
+    path: Path
+    marker: str
+    names: set[str]
+    overwrite: bool
+
+    def check(self) -> None:
+        """Refuses a folder whose replacement would lose something."""
+        path = self.path
+        if path.resolve() == Path.cwd():
+            raise UserError("--output is the working folder; name a new folder inside it.")
+        present = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
+        ours = (path / self.marker).is_file() and present <= self.names
+        if path.is_file() or (present and not ours):
+            raise UserError(f"{path} holds files this command did not make; pick a new --output.")
+        if present and not self.overwrite:
+            raise UserError(f"{path} holds a finished result; add --overwrite or change --output.")
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """An empty folder that takes the place of `path` only once it is whole."""
+        path = self.path.resolve()
+        staging = path.with_name(f".{path.name}{PARTIAL}")
+        new, old = staging / "new", staging / "old"
+        with locked(staging):
+            shutil.rmtree(new, ignore_errors=True)
+            new.mkdir()
+            try:
+                yield new
+                self.check()  # it may have filled in the meantime
+                if path.exists():
+                    shutil.rmtree(old, ignore_errors=True)
+                    path.rename(old)
+                new.rename(path)
+            finally:
+                if old.exists() and not path.exists():
+                    old.rename(path)
+                shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
+    text = json.dumps({"format_version": version, **content}, indent=1, ensure_ascii=False)
+    with new_file(path) as file:
+        file.write(f"{text}\n".encode())
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        found = int(content.pop("format_version"))
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} is damaged or not am3-tf's; restore it or remake it.") from None
+    if found > version:
+        raise UserError(f"{path} has format {found}, newer than {version}; upgrade am3-tf.")
+    return content
