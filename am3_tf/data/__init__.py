@@ -1,0 +1,1 @@
+"""Episodes: which pictures to draw, and the pipeline that reads them."""

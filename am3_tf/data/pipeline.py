@@ -1,0 +1,50 @@
+"""The tf.data pipeline: a sampler's positions in, batches of pictures out."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from am3_tf.data.sampling import Sampler
+from am3_tf.errors import UserError
+
+Batch = dict[str, tf.Tensor]
+
+
+def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
+    """The draws at `indices`, in order and read ahead. Pictures are uint8, [..., size, size, 3]."""
+    split, template = sampler.split, sampler.draw(0)
+    size = split.manifest.pictures.size
+    failures: list[Exception] = []
+
+    def read(index: np.int64) -> list[np.ndarray]:
+        draw = sampler.draw(int(index))
+        try:
+            records = [np.array(split.read(at.flat), object) for at in draw.pictures.values()]
+        except (UserError, OSError) as error:
+            failures.append(error)  # TensorFlow would keep only its traceback's text
+            raise
+        return [*records, *draw.arrays.values()]
+
+    def load(index: tf.Tensor) -> Batch:
+        dtypes = [tf.string] * len(template.pictures) + [a.dtype for a in template.arrays.values()]
+        values = tf.numpy_function(read, [index], dtypes, stateful=False)
+        batch = dict(
+            zip([*template.pictures, *template.arrays], tf.nest.flatten(values), strict=True)
+        )
+        for name, positions in template.pictures.items():
+            records = tf.ensure_shape(batch[name], [positions.size])
+            parsed = tf.io.parse_example(records, {"image": tf.io.FixedLenFeature([], tf.string)})
+            pixels = tf.io.decode_raw(parsed["image"], tf.uint8)
+            batch[name] = tf.reshape(pixels, [*positions.shape, size, size, 3])
+        for name, array in template.arrays.items():
+            batch[name] = tf.ensure_shape(batch[name], array.shape)
+        return batch
+
+    dataset = tf.data.Dataset.from_tensor_slices(np.asarray(indices, np.int64))
+    try:
+        yield from dataset.map(load, num_parallel_calls=2, deterministic=True).prefetch(2)
+    except tf.errors.OpError:
+        if failures:
+            raise failures[0] from None
+        raise

@@ -1,0 +1,146 @@
+"""Which pictures make up a task or a batch. Positions only: nothing here reads a picture."""
+
+import dataclasses
+import zlib
+from collections.abc import Collection
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from am3_tf.config.train import TrainConfig
+from am3_tf.errors import UserError, some
+from am3_tf.records.reader import Split
+
+
+class Draw(NamedTuple):
+    pictures: dict[str, np.ndarray]  # positions, which the pipeline turns into pixels
+    arrays: dict[str, np.ndarray]  # passed on as they are
+
+
+class Sampler(Protocol):
+    @property
+    def split(self) -> Split: ...
+
+    def draw(self, index: int) -> Draw:
+        """Depends on `index` alone, and has the same shapes for every index."""
+
+
+def generator(seed: int, purpose: str, index: int) -> np.random.Generator:
+    """Independent randomness for each purpose and index, so there is no state to resume."""
+    return np.random.default_rng([zlib.crc32(purpose.encode()), index, seed])
+
+
+class Episodes:
+    """N-way K-shot tasks, `tasks` to a draw. Task i is the same however tasks are grouped.
+
+    A draw holds `support` [T, N·K], `support_labels` [T, N·K], `queries` [T, Q],
+    `query_labels` [T, Q] and `semantics` [T, N, E]. Labels count from 0 within each task.
+    With `at_most`, small classes lower the number of queries instead of being refused.
+    """
+
+    def __init__(
+        self,
+        split: Split,
+        *,
+        ways: int,
+        shots: int,
+        queries: int,
+        seed: int,
+        tasks: int = 1,
+        at_most: bool = False,
+        without: Collection[str] = (),
+    ) -> None:
+        self.split, self.ways, self.shots, self.seed, self.tasks = split, ways, shots, seed, tasks
+        self.rows = np.array([row for row, c in enumerate(split.classes) if c.id not in without])
+        spare = self.check()
+        self.queries = min(queries, spare) if at_most else queries
+        if self.queries > spare:
+            raise UserError(
+                f"A {ways}-way {shots}-shot task of the smallest {split.name} classes has "
+                f"{spare} pictures left for {queries} queries; add pictures or lower --queries."
+            )
+
+    @classmethod
+    def for_training(cls, split: Split, config: TrainConfig) -> "Episodes":
+        return cls(
+            split,
+            ways=config.ways,
+            shots=config.shots,
+            queries=config.queries,
+            seed=config.seed,
+            tasks=config.tasks_per_step,
+        )
+
+    def check(self) -> int:
+        """Refuses impossible tasks. Returns the most queries that every task can have."""
+        classes = sorted((self.split.classes[row] for row in self.rows), key=lambda c: c.count)
+        if len(classes) < self.ways:
+            raise UserError(
+                f"The {self.split.name} split has {len(classes)} usable classes, too few for "
+                f"{self.ways}-way tasks; add classes or lower --ways."
+            )
+        if small := [f"{c.id} has {c.count}" for c in classes if c.count <= self.shots]:
+            raise UserError(
+                f"{self.shots}-shot tasks need {self.shots + 1} pictures of each "
+                f"{self.split.name} class, but {some(small)}; add pictures or lower --shots."
+            )
+        return sum(c.count - self.shots for c in classes[: self.ways])
+
+    def task(self, index: int) -> Draw:
+        random = generator(self.seed, self.split.name, index)
+        rows = random.choice(self.rows, self.ways, replace=False)
+        starts = self.split.starts
+        members = [random.permutation(np.arange(starts[row], starts[row + 1])) for row in rows]
+        # As in the paper, queries come from one pool, so their classes are unbalanced.
+        pool = np.concatenate([positions[self.shots :] for positions in members])
+        labels = np.arange(self.ways, dtype=np.int32)
+        pool_labels = labels.repeat([len(positions) - self.shots for positions in members])
+        chosen = random.choice(len(pool), self.queries, replace=False)
+        return Draw(
+            pictures={
+                "support": np.concatenate([positions[: self.shots] for positions in members]),
+                "queries": pool[chosen],
+            },
+            arrays={
+                "support_labels": labels.repeat(self.shots),
+                "query_labels": pool_labels[chosen],
+                "semantics": self.split.embeddings[rows],
+            },
+        )
+
+    def draw(self, index: int) -> Draw:
+        return stack([self.task(index * self.tasks + i) for i in range(self.tasks)])
+
+
+def stack(draws: list[Draw]) -> Draw:
+    def join(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
+
+    return Draw(join([d.pictures for d in draws]), join([d.arrays for d in draws]))
+
+
+@dataclasses.dataclass(frozen=True)
+class AllClasses:
+    """Plain classification batches: `images` [1, B] and their `labels` [1, B] in the split."""
+
+    split: Split
+    size: int
+    seed: int
+
+    def draw(self, index: int) -> Draw:
+        random, total = generator(self.seed, "all classes", index), len(self.split)
+        positions = random.choice(total, (1, self.size), replace=self.size > total)
+        return Draw({"images": positions}, {"labels": self.split.labels(positions)})
+
+
+@dataclasses.dataclass(frozen=True)
+class InOrder:
+    """`positions`, `size` at a time, as `images` [1, B]. The last draw wraps round to fill up."""
+
+    split: Split
+    positions: np.ndarray
+    size: int
+
+    def draw(self, index: int) -> Draw:
+        rows = np.arange(index * self.size, (index + 1) * self.size)
+        return Draw({"images": self.positions.take(rows, mode="wrap")[None]}, {})

@@ -1,0 +1,1 @@
+"""Users' pictures and class names, turned into arrays."""

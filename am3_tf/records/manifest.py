@@ -1,0 +1,77 @@
+"""manifest.json: what a folder of prepared data holds and where it came from."""
+
+import dataclasses
+from pathlib import Path
+
+from am3_tf import storage
+from am3_tf.errors import UserError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+SPLITS = ("train", "val", "test")
+RECORDS, INDEX, EMBEDDINGS = "{}.tfrecord", "{}.index.npy", "{}.embeddings.npy"
+FILES = {MANIFEST} | {
+    pattern.format(split) for pattern in (RECORDS, INDEX, EMBEDDINGS) for split in SPLITS
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class ClassEntry:
+    id: str
+    name: str
+    words: list[str]  # those averaged into its vector
+    count: int
+
+
+@dataclasses.dataclass(frozen=True)
+class SplitEntry:
+    classes: list[ClassEntry]  # in the order of the records and of the embedding table
+    sha256: str  # of the records' contents
+    embeddings_sha256: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Pictures:
+    size: int
+    crop: str = "centre"
+    filter: str = "bilinear"
+
+
+@dataclasses.dataclass(frozen=True)
+class Semantics:
+    """Where class vectors came from. Equal hashes mean one vector space, whatever the name."""
+
+    source: str = dataclasses.field(compare=False)
+    sha256: str
+    width: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Manifest:
+    dataset: str
+    layout: str
+    pictures: Pictures
+    semantics: Semantics
+    splits: dict[str, SplitEntry]
+
+    def save(self, folder: Path) -> None:
+        storage.write_json(folder / MANIFEST, FORMAT_VERSION, dataclasses.asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        if not (folder / MANIFEST).is_file():
+            raise UserError(
+                f"There is no prepared data in {folder}; "
+                "make it with `python -m data_prep`, or point --data_dir at it."
+            )
+        content = storage.read_json(folder / MANIFEST, FORMAT_VERSION)
+        return cls(
+            dataset=content["dataset"],
+            layout=content["layout"],
+            pictures=Pictures(**content["pictures"]),
+            semantics=Semantics(**content["semantics"]),
+            splits={
+                name: SplitEntry(**split | {"classes": [ClassEntry(**c) for c in split["classes"]]})
+                for name, split in content["splits"].items()
+            },
+        )

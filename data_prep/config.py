@@ -1,0 +1,54 @@
+"""What `data_prep` may be told."""
+
+import dataclasses
+from pathlib import Path
+
+from am3_tf.config.settings import Settings, setting
+from am3_tf.errors import UserError
+
+IMAGE_SIZES = {"mini_imagenet": 84, "cifar_fs": 32, "fc100": 32, "folder": 84, "demo": 24}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PrepareConfig(Settings):
+    """Writes a data set as TFRecords, with a vector for each class."""
+
+    dataset: str = setting("What --source holds.", choices=tuple(IMAGE_SIZES))
+    source: Path | None = setting("The data set's folder. The demo needs none.", None)
+    word_vectors: Path | None = setting(
+        "GloVe or fastText text: bare, .gz or .zip. The demo has its own.", None
+    )
+    output: Path = setting("The folder for the prepared data.")
+    class_names: Path | None = setting(
+        "Lines of a class id and its name, to use instead of built-in or folder names.", None
+    )
+    split_file: Path | None = setting(
+        "For folder: a CSV with the columns class and split (train, val or test).", None
+    )
+    seed: int | None = setting(
+        "For folder and demo: divides the classes, where nothing else does. Default: 0.",
+        None,
+        least=0,
+    )
+    image_size: int | None = setting(
+        "Pixels on a side. Default: 84; 32 for CIFAR; 24 for the demo.", None, least=8, below=1025
+    )
+    overwrite: bool = setting("Replace earlier prepared data at --output.", False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        unused = {"folder": (), "demo": ("source", "split_file")}
+        for name in unused.get(self.dataset, ("split_file", "seed")):
+            if getattr(self, name) is not None:
+                raise UserError(f"--dataset={self.dataset} does not use --{name}; remove it.")
+
+    @property
+    def size(self) -> int:
+        return self.image_size or IMAGE_SIZES[self.dataset]
+
+    def existing_source(self) -> Path:
+        if self.source is None:
+            raise UserError(f"--source is missing; point it at the {self.dataset} pictures.")
+        if not self.source.exists():
+            raise UserError(f"There is no {self.source}; point --source at the pictures' folder.")
+        return self.source

@@ -1,0 +1,57 @@
+"""miniImageNet: Ravi and Larochelle's CSVs with images/ or images.zip, or class folders."""
+
+import zipfile
+from pathlib import Path
+
+from am3_tf.errors import UserError, some
+from am3_tf.records.manifest import SPLITS
+from data_prep.benchmark import benchmark_classes
+from data_prep.class_folders import files_below, find_class_folders
+from data_prep.config import PrepareConfig
+from data_prep.source import Member, Picture, Source
+from data_prep.splits import one_split_each
+from data_prep.tables import key, read_table
+
+
+def read(config: PrepareConfig) -> Source:
+    root = config.existing_source()
+    if (root / "train.csv").is_file():
+        if (root / "images").is_dir():
+            files = files_below(root / "images")
+            return read_listed(root, "images/", {key(file.name): file for file in files})
+        if (root / "images.zip").is_file():
+            return read_listed(root, "images.zip", zip_members(root / "images.zip"))
+        if not any(entry.is_dir() for entry in root.iterdir()):
+            raise UserError(f"{root} has lists but no pictures; add images/ or images.zip to it.")
+    found = find_class_folders(root)
+    return Source(found.layout, benchmark_classes(config.dataset, found.pictures))
+
+
+def zip_members(path: Path) -> dict[str, Picture]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {key(name.rsplit("/")[-1]): Member(path, name) for name in archive.namelist()}
+    except zipfile.BadZipFile:
+        raise UserError(f"{path} is cut off or not a zip file; download it again.") from None
+
+
+def read_listed(root: Path, store: str, files: dict[str, Picture]) -> Source:
+    labels: dict[str, str] = {}
+    pairs = []
+    for split in SPLITS:
+        listing = root / f"{split}.csv"
+        for filename, label in read_table(listing, ("filename", "label")):
+            if labels.setdefault(key(filename), key(label)) != key(label):
+                raise UserError(f"{listing} gives {filename} a second label; keep one.")
+            pairs.append((key(label), split))
+    splits = one_split_each(pairs, root)
+    if missing := [filename for filename in labels if filename not in files]:
+        raise UserError(
+            f"{root / store} lacks {len(missing)} listed pictures: {some(missing, 3)}; "
+            "use the lists that came with these pictures."
+        )
+    pictures: dict[str, list[Picture]] = {}
+    for filename, label in sorted(labels.items()):
+        pictures.setdefault(label, []).append(files[filename])
+    classes = benchmark_classes("mini_imagenet", pictures, splits)
+    return Source(f"CSV lists with {store}", classes, listed=True)
