@@ -1,0 +1,92 @@
+"""The ResNet-12 of TADAM and AM3."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+from am3_tf import kernels
+from am3_tf.kernels.portable import Tensor
+from am3_tf.layers.normalized import NormalizedConv, Shape
+
+DEPTH = 3  # 3x3 convolutions in a block
+
+Conditioning = Sequence[tuple[Tensor, Tensor]]
+
+
+class Block(keras.layers.Layer):
+    """[B, H, W, C] to [B, H, W, width]. Conditioning is a (scale, shift) for each convolution."""
+
+    def __init__(self, width: int, penalty: float, winograd: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.width = width
+        options = {"winograd": winograd, "dtype": self.dtype_policy}
+        self.convs = [
+            NormalizedConv(width, penalty, name=f"conv{i}", **options) for i in range(DEPTH)
+        ]
+        self.shortcut = NormalizedConv(width, penalty, size=1, name="shortcut", **options)
+
+    def build(self, x_shape: Shape) -> None:
+        self.shortcut.build(x_shape)
+        for i, conv in enumerate(self.convs):
+            conv.build((self.width,) if i else x_shape)
+
+    def call(self, x: Tensor, conditioning: Conditioning = (), training: bool = False) -> Tensor:
+        y = x
+        for i, conv in enumerate(self.convs):
+            y = conv(ops.silu(y) if i else y, training=training)
+            if conditioning:
+                scale, shift = conditioning[i]
+                y = y * scale + shift
+        return ops.silu(y + self.shortcut(x, training=training))
+
+
+class ResNet12(keras.layers.Layer):
+    """Raw 0-255 pictures [T, M, H, W, 3] to float32 features [T, M, widths[-1]].
+
+    `conditioning` holds a pair (γ, β), each [T, width], for each of `conditioned_widths`.
+    Batch statistics span all T·M pictures, which are divided among the replicas.
+    """
+
+    def __init__(
+        self, widths: Sequence[int], penalty: float, winograd: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self.widths, self.penalty, self.winograd = tuple(widths), penalty, winograd
+        self.blocks = [
+            Block(width, penalty, winograd, name=f"block{i}", dtype=self.dtype_policy)
+            for i, width in enumerate(widths)
+        ]
+
+    @property
+    def conditioned_widths(self) -> list[int]:
+        return [width for width in self.widths for _ in range(DEPTH)]
+
+    def build(self, images_shape: Shape) -> None:
+        for block, channels in zip(self.blocks, (images_shape[-1], *self.widths), strict=False):
+            block.build((channels,))
+
+    def call(
+        self, images: Tensor, conditioning: Conditioning = (), training: bool = False
+    ) -> Tensor:
+        tasks, count, *picture = ops.shape(images)
+
+        def per_picture(values: Tensor) -> Tensor:
+            width = values.shape[-1]
+            rows = ops.broadcast_to(values[:, None], (tasks, count, width))
+            return kernels.own_rows(ops.reshape(rows, (-1, 1, 1, width)))
+
+        pairs = [(per_picture(1 + gamma), per_picture(beta)) for gamma, beta in conditioning]
+        x = ops.cast(kernels.own_rows(ops.reshape(images, (-1, *picture))), self.compute_dtype)
+        for i, block in enumerate(self.blocks):
+            if i:
+                x = ops.max_pool(x, 2, padding="same", data_format="channels_last")
+            x = block(x, conditioning=pairs[i * DEPTH : (i + 1) * DEPTH], training=training)
+        features = ops.mean(ops.cast(x, "float32"), axis=(1, 2))
+        features = kernels.all_rows(features, tasks * count)
+        return ops.reshape(features, (tasks, count, self.widths[-1]))
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("widths", "penalty", "winograd")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

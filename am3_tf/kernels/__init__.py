@@ -1,0 +1,19 @@
+"""The few operations that have a faster or replica-aware form in TensorFlow.
+
+Layers use `keras.ops` for everything else, so they also run on Keras's other backends.
+"""
+
+import keras
+
+if keras.backend.backend() == "tensorflow":
+    # keras.random takes no tensor as its seed on this backend.
+    from tensorflow.random import stateless_uniform as uniform
+
+    from am3_tf.kernels.batch_norm import normalize_pictures
+    from am3_tf.kernels.convolution import conv
+    from am3_tf.kernels.replicas import all_rows, own_rows
+else:
+    from am3_tf.kernels.portable import all_rows, conv, own_rows, uniform
+    from am3_tf.kernels.portable import normalize as normalize_pictures
+
+__all__ = ["all_rows", "conv", "normalize_pictures", "own_rows", "uniform"]

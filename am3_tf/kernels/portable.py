@@ -1,0 +1,46 @@
+"""The plain form of each kernel, for one device on any Keras backend."""
+
+import dataclasses
+import math
+from typing import Any
+
+import keras
+from keras import ops
+
+Tensor = Any  # of whichever backend Keras runs on
+
+
+@dataclasses.dataclass(frozen=True)
+class Compute:
+    """How a backbone does its arithmetic. The default suits every device."""
+
+    policy: str = "float32"  # a Keras dtype policy
+    winograd: bool = False
+
+
+def conv(x: Tensor, kernel: Tensor, allow_winograd: bool = False) -> Tensor:
+    """Stride 1, zero-padded to the same size."""
+    return ops.conv(x, kernel, padding="same", data_format="channels_last")
+
+
+def normalize(
+    x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Batch norm over all axes but the last. Returns y, the mean and the unbiased variance."""
+    exact, axes = ops.cast(x, "float32"), list(range(len(x.shape) - 1))
+    mean, variance = ops.mean(exact, axes), ops.var(exact, axes)
+    y = (exact - mean) * (gamma * ops.rsqrt(variance + epsilon)) + beta
+    count = math.prod(x.shape[:-1])
+    return ops.cast(y, x.dtype), mean, variance * (count / max(count - 1, 1))
+
+
+def uniform(shape: tuple[int, ...], seed: Tensor) -> Tensor:
+    return keras.random.uniform(shape, seed=ops.cast(seed, "uint32"))
+
+
+def own_rows(x: Tensor) -> Tensor:
+    return x
+
+
+def all_rows(x: Tensor, total: int) -> Tensor:
+    return x

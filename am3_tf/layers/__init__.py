@@ -1,0 +1,1 @@
+"""The parts of AM3 and TADAM, written with keras.ops."""

@@ -1,0 +1,95 @@
+"""A dense layer or convolution without bias, followed by batch norm."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from am3_tf import kernels
+from am3_tf.kernels import portable
+from am3_tf.kernels.portable import Tensor
+
+MOMENTUM, EPSILON = 0.95, 1e-3
+
+Shape = tuple[int | None, ...]
+
+
+def kernel_options(penalty: float) -> dict[str, Any]:
+    """The paper's start, normal with std sqrt(0.2 / fan_out), and its penalty c·Σw²/2."""
+    return {
+        "initializer": keras.initializers.VarianceScaling(0.2, "fan_out", "untruncated_normal"),
+        "regularizer": keras.regularizers.L2(penalty / 2),
+    }
+
+
+class Normalized(keras.layers.Layer):
+    """The weights that both kinds share. They stay float32 under any dtype policy."""
+
+    window: tuple[int, ...] = ()
+
+    def __init__(self, width: int, penalty: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.width, self.penalty = width, penalty
+
+    def build(self, input_shape: Shape) -> None:
+        shape = (*self.window, input_shape[-1], self.width)
+        self.kernel = self.add_weight(
+            shape=shape, name="kernel", autocast=False, **kernel_options(self.penalty)
+        )
+        self.gamma = self.add_vector("gamma", "ones")
+        self.beta = self.add_vector("beta", "zeros")
+        # Every replica computes the same statistics, so one replica's are enough.
+        moving = {"trainable": False, "aggregation": "only_first_replica"}
+        self.moving_mean = self.add_vector("moving_mean", "zeros", **moving)
+        self.moving_variance = self.add_vector("moving_variance", "ones", **moving)
+
+    def add_vector(self, name: str, initializer: str, **options: Any) -> keras.Variable:
+        return self.add_weight(
+            shape=(self.width,), name=name, initializer=initializer, autocast=False, **options
+        )
+
+    def remember(self, y: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+        for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            moving.assign(moving * MOMENTUM + ops.stop_gradient(value) * (1 - MOMENTUM))
+        return y
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The kernel and bias that do the work of both parts, given the moving statistics."""
+        scale = self.gamma * ops.rsqrt(self.moving_variance + EPSILON)
+        kernel, bias = self.kernel * scale, self.beta - self.moving_mean * scale
+        return ops.cast(kernel, self.compute_dtype), ops.cast(bias, self.compute_dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "width": self.width, "penalty": self.penalty}
+
+
+class NormalizedDense(Normalized):
+    """[..., C] to [..., width]. Every replica must be given the whole batch."""
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        if not training:
+            kernel, bias = self.folded()
+            return ops.matmul(x, kernel) + bias
+        y = ops.matmul(x, self.kernel)
+        return self.remember(*portable.normalize(y, self.gamma, self.beta, EPSILON))
+
+
+class NormalizedConv(Normalized):
+    """[B, H, W, C] to [B, H, W, width]. Batch statistics span the rows of all replicas."""
+
+    def __init__(
+        self, width: int, penalty: float, size: int = 3, winograd: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(width, penalty, **kwargs)
+        self.size, self.winograd = size, winograd
+        self.window = (size, size)
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        if not training:
+            kernel, bias = self.folded()
+            return ops.add(kernels.conv(x, kernel, self.winograd), bias)
+        y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.winograd)
+        return self.remember(*kernels.normalize_pictures(y, self.gamma, self.beta, EPSILON))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "size": self.size, "winograd": self.winograd}

@@ -1,0 +1,72 @@
+"""AM3's two networks: the semantic transform g and the adaptive mixture h."""
+
+import zlib
+from typing import Any
+
+import keras
+from keras import ops
+
+from am3_tf import kernels
+from am3_tf.kernels.portable import Tensor
+from am3_tf.layers.normalized import NormalizedDense, Shape
+
+
+class SemanticTransform(keras.layers.Layer):
+    """g: class vectors [T, N, E] to the visual space, [T, N, width]. h has the same form.
+
+    Dense, batch norm, ReLU, dropout, dense, batch norm. In training, `seed` is two integers
+    that fix the dropout mask. The layer keeps no random state, so a resumed run draws the same.
+    """
+
+    def __init__(
+        self, width: int, hidden_size: int, drop_rate: float, penalty: float, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.width, self.hidden_size = width, hidden_size
+        self.drop_rate, self.penalty = drop_rate, penalty
+        self.hidden = NormalizedDense(hidden_size, penalty, name="hidden")
+        self.last = NormalizedDense(width, penalty, name="output")
+
+    def build(self, input_shape: Shape) -> None:
+        self.hidden.build(input_shape)
+        self.last.build((self.hidden_size,))
+
+    def call(self, x: Tensor, training: bool = False, seed: Tensor = None) -> Tensor:
+        x = ops.relu(self.hidden(x, training=training))
+        if training and self.drop_rate:
+            if seed is None:
+                raise ValueError("Dropout needs a `seed` of two integers when training=True.")
+            salt = zlib.crc32(self.name.encode()) >> 1  # g and h must not share a mask
+            noise = kernels.uniform(ops.shape(x), ops.bitwise_xor(seed, salt))
+            x = ops.where(noise < self.drop_rate, 0.0, x / (1 - self.drop_rate))
+        return self.last(x, training=training)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("width", "hidden_size", "drop_rate", "penalty")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+class AdaptiveMixture(keras.layers.Layer):
+    """λ·p + (1 − λ)·w with λ = sigmoid(h(w)), and λ = 0 for a class with no picture.
+
+    Takes transformed semantics w [T, N, D], visual prototypes p [T, N, D] and support counts
+    [T, N]. Returns prototypes [T, N, D] and λ [T, N].
+    """
+
+    def __init__(self, hidden_size: int, drop_rate: float, penalty: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.h = SemanticTransform(1, hidden_size, drop_rate, penalty, name="h")
+
+    def build(self, w_shape: Shape) -> None:
+        self.h.build(w_shape)
+
+    def call(
+        self, w: Tensor, p: Tensor, counts: Tensor, training: bool = False, seed: Tensor = None
+    ) -> tuple[Tensor, Tensor]:
+        mix = ops.sigmoid(self.h(w, training=training, seed=seed))
+        mix = ops.where(counts[..., None] > 0, mix, 0.0)
+        return mix * p + (1 - mix) * w, mix[..., 0]
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("hidden_size", "drop_rate", "penalty")
+        return {**super().get_config(), **{name: getattr(self.h, name) for name in names}}

@@ -1,0 +1,24 @@
+"""The methods, by the names that --method takes."""
+
+from am3_tf.config.train import TrainConfig
+from am3_tf.kernels.portable import Compute
+from am3_tf.methods.am3 import AM3ProtoNets, AM3Tadam
+from am3_tf.methods.base import Method
+from am3_tf.methods.protonets import ProtoNets
+from am3_tf.methods.tadam import Tadam
+
+METHODS: dict[str, type[Method]] = {
+    "protonets": ProtoNets,
+    "am3_protonets": AM3ProtoNets,
+    "tadam": Tadam,
+    "am3_tadam": AM3Tadam,
+}
+
+
+def build_method(
+    config: TrainConfig, *, classes: int, semantics_width: int, compute: Compute
+) -> Method:
+    kind = METHODS[config.method]
+    method = kind(config, classes=classes, semantics_width=semantics_width, compute=compute)
+    method.build(None)
+    return method

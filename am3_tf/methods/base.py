@@ -1,0 +1,100 @@
+"""What the trainer, the evaluator and the export ask of a method."""
+
+import abc
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+from keras import ops
+
+from am3_tf.config.train import TrainConfig
+from am3_tf.data.sampling import Sampler
+from am3_tf.kernels.portable import Compute, Tensor
+from am3_tf.records.reader import Split
+
+Metrics = dict[str, Tensor]
+
+
+class Description(NamedTuple):
+    """All that a method keeps of a task's classes in order to score queries."""
+
+    prototypes: Tensor  # [T, N, D]
+    counts: Tensor  # [T, N] support pictures
+    known: Tensor  # [T, N] whether there is anything to go on
+    mix: Tensor  # [T, N] λ, the pictures' share in each prototype
+    context: Any = ()  # whatever else the method's `score` needs
+
+
+@dataclasses.dataclass(frozen=True)
+class Objective:
+    """One thing to minimize. The trainer adds the penalties of `variables` to the loss.
+
+    `loss(batch, seed)` returns metrics, of which "loss" is the mean over the whole batch.
+    At each of `steps`, the batch is the draw of `feed` with that index.
+    """
+
+    name: str
+    feed: Sampler
+    loss: Callable[[dict[str, Tensor], Tensor], Metrics]
+    variables: Sequence[keras.Variable]
+    optimizer: keras.Optimizer
+    steps: Sequence[int]
+
+
+class Method(keras.layers.Layer, abc.ABC):
+    """Pictures go through `embed`, and its results go to `describe` and `score`.
+
+    None of the three keeps anything of a task. Each takes `training` by name and passes it on,
+    because Keras does that only for `call`.
+    """
+
+    def __init__(
+        self, config: TrainConfig, *, classes: int, semantics_width: int, compute: Compute
+    ) -> None:
+        """`classes` counts the training classes."""
+        super().__init__(name="method", dtype="float32")
+        self.config, self.compute = config, compute
+        self.classes, self.semantics_width = classes, semantics_width
+
+    #: Whether `embed` does the costly work, so that an evaluation should do it once a picture.
+    embeds_once = True
+
+    @abc.abstractmethod
+    def embed(self, images: Tensor, *, training: bool) -> Tensor:
+        """The work on pictures [T, M, H, W, 3] that does not depend on their task."""
+
+    @abc.abstractmethod
+    def describe(
+        self, support: Tensor, labels: Tensor, semantics: Tensor, *, training: bool, seed: Tensor
+    ) -> Description:
+        """From embedded support [T, S, ...], its labels [T, S] and class vectors [T, N, E]."""
+
+    @abc.abstractmethod
+    def score(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
+        """Logits [T, Q, N] of embedded queries [T, Q, ...]."""
+
+    @abc.abstractmethod
+    def objectives(self, split: Split) -> list[Objective]:
+        """What to train, in the order that it runs within a step."""
+
+    def classify(
+        self, task: dict[str, Tensor], *, training: bool, seed: Tensor = None
+    ) -> tuple[Tensor, Description]:
+        """Logits and description for pictures in `support` and `queries`."""
+        support = self.embed(task["support"], training=training)
+        description = self.describe(
+            support, task["support_labels"], task["semantics"], training=training, seed=seed
+        )
+        queries = self.embed(task["queries"], training=training)
+        return self.score(description, queries, training=training), description
+
+    def named_weights(self) -> dict[str, keras.Variable]:
+        """Every weight and moving statistic, under the name that checkpoints give it."""
+        return {weight.path.removeprefix(f"{self.name}/"): weight for weight in self.weights}
+
+
+def classification(logits: Tensor, labels: Tensor) -> Metrics:
+    losses = ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+    correct = ops.equal(ops.argmax(logits, axis=-1), ops.cast(labels, "int32"))
+    return {"loss": ops.mean(losses), "accuracy": 100 * ops.mean(ops.cast(correct, "float32"))}

@@ -1,0 +1,61 @@
+"""ProtoNets++: a query belongs to the class whose mean support embedding is nearest."""
+
+import keras
+from keras import ops
+
+from am3_tf.backbones.resnet12 import ResNet12
+from am3_tf.data.sampling import Episodes
+from am3_tf.kernels.portable import Tensor
+from am3_tf.layers.metric import class_means, distances
+from am3_tf.methods.base import Description, Method, Metrics, Objective, classification
+from am3_tf.methods.optimizer import ClippedSGD
+from am3_tf.records.reader import Split
+
+IMPOSSIBLE = -1e30  # the logit of a class with nothing to go on; JSON has no infinity
+
+
+class ProtoNets(Method):
+    def build(self, input_shape: None = None) -> None:
+        self.backbone = ResNet12(
+            self.config.widths,
+            self.config.penalty,
+            self.compute.winograd,
+            dtype=self.compute.policy,
+            name="backbone",
+        )
+        self.backbone.build((3,))
+
+    def embed(self, images: Tensor, *, training: bool) -> Tensor:
+        return self.backbone(images, training=training)
+
+    def describe(
+        self, support: Tensor, labels: Tensor, semantics: Tensor, *, training: bool, seed: Tensor
+    ) -> Description:
+        prototypes, counts = class_means(support, labels, ways=ops.shape(semantics)[1])
+        return Description(prototypes, counts, known=counts > 0, mix=ops.ones_like(counts))
+
+    def score(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
+        logits = ops.multiply(self.config.scale, -distances(queries, description.prototypes))
+        return ops.where(description.known[:, None], logits, IMPOSSIBLE)
+
+    def episode_loss(self, batch: dict[str, Tensor], seed: Tensor) -> Metrics:
+        logits, description = self.classify(batch, training=True, seed=seed)
+        metrics = classification(logits, batch["query_labels"])
+        if self.config.uses_semantics:
+            metrics["lambda"] = ops.mean(description.mix)
+        return metrics
+
+    def episode_variables(self) -> list[keras.Variable]:
+        return list(self.trainable_weights)
+
+    def objectives(self, split: Split) -> list[Objective]:
+        return [
+            Objective(
+                "episode",
+                Episodes.for_training(split, self.config),
+                self.episode_loss,
+                self.episode_variables(),
+                ClippedSGD(self.config),
+                range(self.config.steps),
+            )
+        ]
