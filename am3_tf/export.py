@@ -1,0 +1,31 @@
+"""python -m am3_tf.export --run_dir=DIR --output=DIR"""
+
+from collections.abc import Sequence
+
+from am3_tf import command, storage
+from am3_tf.config import flags
+from am3_tf.config.export import ExportConfig
+from am3_tf.serving import layout
+from am3_tf.training.run import Run
+
+
+def main(argv: Sequence[str]) -> None:
+    config = flags.parse(ExportConfig, argv)
+    run = Run.load(config.run_dir)
+    output = storage.Output(config.output, layout.ABOUT, layout.FILES, config.overwrite)
+    output.check()
+    weights = run.weights_file()
+
+    command.load_tensorflow()
+    from am3_tf.kernels.portable import Compute
+    from am3_tf.serving import saved_model
+    from am3_tf.training.checkpoints import trained_method
+
+    method, step = trained_method(run, weights, Compute())  # the serving machine is unknown
+    with output.writing() as folder:
+        saved_model.write(method, run, step, folder)
+    print(f"{config.output}: SavedModel of {run.config.method} at step {step}")
+
+
+if __name__ == "__main__":
+    command.run(main)

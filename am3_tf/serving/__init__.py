@@ -1,0 +1,1 @@
+"""A trained method, packed for use without this package."""

@@ -1,0 +1,60 @@
+"""python -m am3_tf.train --flagfile=experiments/mini1.flags"""
+
+from collections.abc import Sequence
+
+from am3_tf import command
+from am3_tf.command import note
+from am3_tf.config import train as train_config
+from am3_tf.data.sampling import Episodes
+from am3_tf.evaluation.protocol import validation_episodes
+from am3_tf.records.reader import Split
+from am3_tf.training.run import Run
+
+
+def main(argv: Sequence[str]) -> None:
+    config = train_config.parse(argv)
+    split = Split(config.data_dir, "train")
+    Episodes.for_training(split, config)  # refuses impossible tasks before anything is written
+    validation = validation_episodes(config) if config.eval_every else None
+    run = Run.plan(config, [split, validation.split] if validation else [split])
+    with run.claimed():
+        train(run, split, validation)
+
+
+def train(run: Run, split: Split, validation: Episodes | None) -> None:
+    command.load_tensorflow()
+    import tensorflow as tf
+
+    from am3_tf.evaluation.evaluator import Evaluator
+    from am3_tf.kernels import hardware
+    from am3_tf.training.checkpoints import new_method
+    from am3_tf.training.loop import Trainer
+
+    config = run.config
+    tf.config.experimental.enable_op_determinism()  # for exact resume
+    strategy = hardware.choose_strategy(config.replicas)
+    compute = hardware.choose_compute(config.precision)
+    with strategy.scope():
+        method = new_method(run, compute)
+    validate = Evaluator(method, validation, config.val_tasks).summary if validation else None
+    trainer = Trainer(run, method, split, strategy, validate)
+
+    note(
+        f"{config.method}: {config.tasks_per_step} tasks a step, {config.ways}-way "
+        f"{config.shots}-shot with {config.queries} queries; {compute.policy}; "
+        f"replicas: {strategy.num_replicas_in_sync}"
+    )
+    if trainer.step:
+        note(f"Resuming {run.folder} at step {trainer.step} of {config.steps}.")
+    trainer.train()
+
+    result = f"{run.folder}: {config.steps} steps done; kept step {trainer.chosen['step']}"
+    if validation:
+        result += f", validation accuracy {trainer.chosen['accuracy']:.2f}%"
+    if rate := trainer.throughput.rate():
+        result += f"; {rate:.1f} images a second"
+    print(result)
+
+
+if __name__ == "__main__":
+    command.run(main)

@@ -1,0 +1,60 @@
+"""Weights and optimizer state as .npz files, by name.
+
+Not tf.train.Checkpoint: under Keras 3 it skips sublayers that are held in a list, in silence.
+"""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from am3_tf import storage
+from am3_tf.errors import UserError, some
+from am3_tf.kernels.portable import Compute
+from am3_tf.methods import build_method
+from am3_tf.methods.base import Method
+from am3_tf.training.run import Run
+
+Variables = Mapping[str, keras.Variable]
+FACT = "fact/"
+
+
+def save(path: Path, variables: Variables, **facts: float) -> None:
+    arrays = {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise FloatingPointError(path)
+    arrays |= {FACT + name: np.asarray(value) for name, value in facts.items()}
+    path.parent.mkdir(exist_ok=True)
+    with storage.new_file(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def restore(path: Path, variables: Variables) -> dict[str, float]:
+    """Sets every one of `variables`, and returns the facts that were saved beside them."""
+    try:
+        with np.load(path) as stored:
+            if missing := [name for name in variables if name not in stored]:
+                raise UserError(f"{path} lacks {some(missing)}; restore this run's own file.")
+            for name, variable in variables.items():
+                variable.assign(stored[name])
+            return {n.removeprefix(FACT): stored[n].item() for n in stored if n.startswith(FACT)}
+    except (zipfile.BadZipFile, ValueError, EOFError):
+        raise UserError(f"{path} is damaged; restore it from a copy, or delete it.") from None
+
+
+def new_method(run: Run, compute: Compute) -> Method:
+    keras.utils.set_random_seed(run.config.seed)
+    return build_method(
+        run.config,
+        classes=len(run.splits["train"].classes),
+        semantics_width=run.semantics.width,
+        compute=compute,
+    )
+
+
+def trained_method(run: Run, weights: Path, compute: Compute) -> tuple[Method, int]:
+    """The run's method with the weights in that file, and the step that they come from."""
+    method = new_method(run, compute)
+    return method, int(restore(weights, method.named_weights())["step"])

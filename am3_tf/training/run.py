@@ -1,0 +1,126 @@
+"""A run's folder: what was asked for, on which data, and which files hold its weights."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from am3_tf import storage
+from am3_tf.command import note
+from am3_tf.config.flags import show
+from am3_tf.config.train import TrainConfig
+from am3_tf.errors import UserError, some
+from am3_tf.records.manifest import Manifest, Pictures, Semantics
+from am3_tf.records.reader import Split
+
+FORMAT_VERSION = 1
+RUN = "run.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class SplitUsed:
+    classes: list[str]
+    sha256: str
+    embeddings_sha256: str
+
+    @classmethod
+    def of(cls, manifest: Manifest, name: str) -> "SplitUsed | None":
+        if not (entry := manifest.splits.get(name)):
+            return None
+        return cls([c.id for c in entry.classes], entry.sha256, entry.embeddings_sha256)
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    config: TrainConfig
+    pictures: Pictures
+    semantics: Semantics
+    splits: dict[str, SplitUsed]  # those that training opens
+
+    @classmethod
+    def plan(cls, config: TrainConfig, splits: Sequence[Split]) -> "Run":
+        manifest = splits[0].manifest
+        used = {s.name: found for s in splits if (found := SplitUsed.of(manifest, s.name))}
+        return cls(config, manifest.pictures, manifest.semantics, used)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        if not (folder / RUN).is_file():
+            raise UserError(
+                f"There is no run in {folder}; "
+                "make one with `python -m am3_tf.train`, or point --run_dir at it."
+            )
+        content = storage.read_json(folder / RUN, FORMAT_VERSION)
+        recipe: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in content["config"].items()
+        }
+        return cls(
+            TrainConfig(**recipe, data_dir=Path(content["data_dir"]), run_dir=folder),
+            Pictures(**content["pictures"]),
+            Semantics(**content["semantics"]),
+            {name: SplitUsed(**used) for name, used in content["splits"].items()},
+        )
+
+    @property
+    def folder(self) -> Path:
+        return self.config.run_dir
+
+    @property
+    def chosen(self) -> Path:
+        """The weights that did best on validation or, without validation, the last ones."""
+        return self.folder / "model.npz"
+
+    def checkpoint(self, step: int) -> Path:
+        return self.folder / "checkpoints" / f"step-{step:09d}.npz"
+
+    def checkpoints(self) -> list[Path]:
+        """Oldest first."""
+        return sorted((self.folder / "checkpoints").glob("step-*.npz"))
+
+    def weights_file(self) -> Path:
+        """The chosen weights or, before any choice, the newest."""
+        files = [self.chosen] if self.chosen.exists() else self.checkpoints()
+        if not files:
+            raise UserError(f"{self.folder} has no weights yet; let `train` run for longer.")
+        if self.checkpoints() and not self.checkpoint(self.config.steps).exists():
+            note(f"{self.folder} is unfinished; its `train` command will resume it.")
+        return files[-1]
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Starts the folder, or takes it up again if it holds this very run."""
+        self.check_folder()  # before the lock's file is made
+        with storage.locked(self.folder):
+            self.check_folder()
+            self.save()
+            yield
+
+    def save(self) -> None:
+        content = dataclasses.asdict(self) | {"config": self.config.recipe()}
+        content["data_dir"] = str(self.config.data_dir.resolve())
+        storage.write_json(self.folder / RUN, FORMAT_VERSION, content)
+
+    def check_folder(self) -> None:
+        if not (self.folder / RUN).exists():
+            ours = (storage.LOCK, storage.PARTIAL)
+            if self.folder.is_file() or any(p.name not in ours for p in self.folder.glob("*")):
+                raise UserError(f"{self.folder} holds other files; pick a new --run_dir.")
+            return
+        earlier = Run.load(self.folder)
+        was, now = earlier.config.recipe(), self.config.recipe()
+        changed = [name for name in was if name in now and was[name] != now[name]]
+        if changed:
+            changes = [f"--{name}={show(was[name])} (not {show(now[name])})" for name in changed]
+            raise UserError(
+                f"{self.folder} was started with {some(changes)}; "
+                "use the same flags to resume it, or pick a new --run_dir."
+            )
+        if earlier.splits != self.splits:
+            raise UserError(
+                f"{self.config.data_dir} is not the data that {self.folder} was started on; "
+                "point --data_dir at that data, or pick a new --run_dir."
+            )
+
+    def trained_on(self, manifest: Manifest) -> bool:
+        return all(SplitUsed.of(manifest, name) == used for name, used in self.splits.items())
