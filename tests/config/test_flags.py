@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import pytest
+
+from am3_tf.config.train import PUBLISHED, parse
+from tests.helpers import MINI1, ROOT, refused
+
+
+def experiment(name, *argv):
+    return parse([f"--flagfile={ROOT}/experiments/{name}.flags", *argv])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("mini1", (1, 5, 24, 5)), ("mini5", (5, 2, 32, 7)), ("mini10", (10, 1, 64, 10))],
+)
+def test_the_papers_settings(name, expected):
+    c = experiment(name)
+    assert (c.shots, c.tasks_per_step, c.queries, c.scale) == expected
+    assert (c.method, c.steps, c.drop_rate, c.widths[-1]) == ("am3_tadam", 30_000, 0.7, 512)
+
+
+def drops(config):
+    return [step for step in range(1, config.steps) if config.rate(step) != config.rate(step - 1)]
+
+
+def test_the_schedule_scales_with_steps():
+    assert drops(experiment("mini1")) == [15_000, 17_500, 20_000]
+    assert drops(experiment("mini1", "--steps=120")) == [60, 70, 80]
+    assert experiment("mini1").rate(29_999) == pytest.approx(1e-4)
+    assert experiment("mini1", "--steps=1").rate(0) == 0.1
+
+
+def test_another_method_brings_its_own_settings():
+    scales = [experiment("mini5", f"--method={method}").scale for method in PUBLISHED]
+    assert scales == [1, 1, 10, 7]
+    assert drops(experiment("fc100_1", "--method=tadam")) == [5000, 7500]
+    assert drops(experiment("fc100_1", "--method=protonets")) == [10_000, 12_500, 15_000]
+
+
+def test_a_plain_flag_wins_wherever_it_stands():
+    assert experiment("fc100_1", "--steps=9", "--method", "protonets").steps == 9
+    assert parse(["--scale=3", MINI1]).scale == 3
+
+
+def test_every_flagfile_runs_every_method_in_a_folder_of_its_own():
+    names = [path.stem for path in ROOT.glob("experiments/*.flags")]
+    folders = {experiment(n, f"--method={m}").run_dir for n in names for m in PUBLISHED}
+    assert len(folders) == len(names) * len(PUBLISHED) >= 40
+    assert experiment("mini1", "--seed=3").run_dir == Path("runs/mini1_am3_tadam_seed3")
+
+
+@pytest.mark.parametrize(
+    ("argv", "message"),
+    [
+        (["--shot=5"], "Unknown.*shot.*Did you mean: shots"),
+        (["--method=protonets", "--drop_rate=0.5"], "does not use --drop_rate"),
+        (["--method=maml"], "one of protonets"),
+        (["--ways=1"], "--ways cannot be 1; make it at least 2"),
+        (["--drop_rate=1"], "below 1"),
+        (["--steps=many"], "whole number"),
+        (["--learning_rate=nan"], "give a number"),
+        (["--widths="], "--widths is empty"),
+        (["--run_dir="], "give a path"),
+        (["--method_default=tadm:scale=1"], "known method"),
+        (["steps=3"], "is not a flag"),
+        (["--flagfile=nowhere.flags"], "no flagfile"),
+    ],
+)
+def test_a_wrong_flag_is_named(argv, message):
+    with refused(message):
+        experiment("mini1", *argv)
+
+
+def test_a_missing_flag_is_named():
+    with refused("--data_dir is missing"):
+        parse([])
+
+
+def test_a_flagfile_as_people_write_it(tmp_path):
+    lines = ["# mine", MINI1, "", "  --shots 3", "--ways = 4  # few", '--data_dir="my data #2"']
+    (tmp_path / "my.flags").write_text("\r\n".join(lines), "utf-8-sig")
+    config = parse(["--flagfile", str(tmp_path / "my.flags")])
+    assert (config.shots, config.ways, config.data_dir) == (3, 4, Path("my data #2"))
+
+
+def test_a_flagfile_may_not_include_itself(tmp_path):
+    (tmp_path / "loop.flags").write_text(f"--flagfile={tmp_path / 'loop.flags'}")
+    with refused("includes itself"):
+        parse([f"--flagfile={tmp_path / 'loop.flags'}"])

@@ -1,0 +1,53 @@
+import functools
+
+import pytest
+from hypothesis import settings
+
+from am3_tf import command
+
+command.load_tensorflow()
+
+import tensorflow as tf  # noqa: E402
+
+from tests import helpers  # noqa: E402
+
+tf.config.set_visible_devices([], "GPU")
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 8
+)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def vectors(tmp_path_factory):
+    return helpers.write_vectors(tmp_path_factory.mktemp("vectors") / "words.txt")
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    return helpers.write_photos(tmp_path_factory.mktemp("photos"), helpers.WORDS, count=12)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory, photos, vectors):
+    """10, 5 and 5 classes of twelve 12-pixel pictures. Do not change it."""
+    output = tmp_path_factory.mktemp("data")
+    helpers.prepare(
+        dataset="folder", source=photos, word_vectors=vectors, output=output, image_size=12
+    )
+    return output
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, data):
+    """Gives the folder of a finished run of a method. Do not change it."""
+
+    @functools.cache
+    def run(method):
+        folder = tmp_path_factory.mktemp(method)
+        helpers.train(data, folder, method=method, eval_every=2, log_every=2)
+        return folder
+
+    return run

@@ -1,0 +1,85 @@
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from am3_tf.data.pipeline import batches
+from am3_tf.data.sampling import Episodes
+from am3_tf.evaluation.evaluator import Evaluator
+from am3_tf.evaluation.statistics import Scores
+from am3_tf.methods import METHODS
+from am3_tf.records.manifest import Manifest
+from am3_tf.records.reader import Split
+from tests import helpers
+from tests.helpers import evaluate, refused, tiny_method
+
+
+def test_the_interval_is_over_tasks():
+    scores = Scores(np.array([40.0, 50, 60, 70]), np.ones((4, 5)))
+    assert scores.accuracy == 55
+    assert scores.ci95 == pytest.approx(12.6517, abs=1e-4)  # 1.96 × sqrt(500 / 3) / 2
+    assert Scores(np.array([40.0]), np.ones((1, 5))).ci95 is None
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_evaluator_equals_classifying_each_task_whole(data, name):
+    method = tiny_method(name)
+    episodes = Episodes(Split(data, "val"), ways=3, shots=2, queries=27, seed=1)
+    expected = []
+    for task in batches(episodes, range(5)):
+        guesses = np.argmax(method.classify(task, training=False)[0], -1)
+        expected.append(100 * np.mean(guesses == task["query_labels"]))
+    np.testing.assert_allclose(Evaluator(method, episodes, 5)().accuracies, expected)
+
+
+def test_each_picture_is_embedded_once(data):
+    episodes = Episodes(Split(data, "val"), ways=5, shots=1, queries=50, seed=0)
+    evaluator, seen = Evaluator(tiny_method("am3_protonets"), episodes, 30), []
+    evaluator.embed = lambda images: seen.append(images.shape[1]) or tf.zeros((1, seen[-1], 8))
+    evaluator()
+    assert sum(seen) - seen[-1] < len(episodes.split) <= sum(seen)
+
+
+def test_the_result_states_its_protocol(trained):
+    result = evaluate(trained("am3_protonets"), shots=2, ways=4)
+    protocol = [result[key] for key in ("split", "ways", "shots", "queries", "tasks")]
+    assert protocol == ["test", 4, 2, 40, 6]
+    assert 0 < result["ci95"] < result["accuracy"] < 100
+
+
+@pytest.fixture
+def other_data(photos, vectors, tmp_path):
+    def prepare(**changes):
+        source = {"dataset": "folder", "source": photos, "word_vectors": vectors, "image_size": 12}
+        helpers.prepare(**source | changes, output=tmp_path / "other")
+        return tmp_path / "other"
+
+    return prepare
+
+
+def test_vectors_of_equal_width_from_another_source_are_refused(trained, other_data, tmp_path):
+    other = other_data(word_vectors=helpers.write_vectors(tmp_path / "words.txt", seed=1))
+    with refused("other word vectors"):
+        evaluate(trained("am3_protonets"), data_dir=other)
+
+
+def test_another_picture_size_is_refused(trained, other_data):
+    with refused("--image_size=12"):
+        evaluate(trained("am3_protonets"), data_dir=other_data(image_size=16))
+
+
+def test_classes_that_the_run_has_seen_are_not_scored(trained, data, other_data, tmp_path):
+    unseen = [c.id for c in Manifest.load(data).splits["test"].classes]
+    rows = [f"{word},{'train' if word == unseen[0] else 'test'}" for word in helpers.WORDS]
+    (tmp_path / "splits.csv").write_text("\n".join(["class,split", *rows]))
+    other = other_data(split_file=tmp_path / "splits.csv")
+    assert evaluate(trained("am3_protonets"), data_dir=other, ways=4)["classes"] == 4
+
+
+def test_new_data_at_the_old_path_is_noticed(trained, data, other_data, tmp_path):
+    run = shutil.copytree(trained("am3_protonets"), tmp_path / "run")
+    text = (run / "run.json").read_text("utf-8")
+    (run / "run.json").write_text(text.replace(str(data), str(other_data(seed=1))), "utf-8")
+    with refused("no longer holds the data"):
+        evaluate(run)

@@ -1,0 +1,114 @@
+"""Ways to make small inputs and to run the commands."""
+
+import io
+import json
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from am3_tf import evaluate as evaluate_command
+from am3_tf import train as train_command
+from am3_tf.config import train as train_config
+from am3_tf.errors import UserError
+from am3_tf.kernels.portable import Compute
+from am3_tf.methods import build_method
+from data_prep import __main__ as prepare_command
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+MINI1 = f"--flagfile={ROOT / 'experiments/mini1.flags'}"
+TINY = {"widths": "4,8", "steps": 4, "val_tasks": 3, "replicas": 1, "precision": "float32"}
+TINY["seed"] = 1  # its first step has an auxiliary step
+WORDS = [f"word{letter}" for letter in "abcdefghijklmnopqrst"]
+
+needs_real_files = pytest.mark.skipif(not SHARED.is_dir(), reason=f"no real files in {SHARED}")
+
+
+def flags(**values):
+    return [f"--{name}={value}" for name, value in values.items()]
+
+
+def call(command, *argv, **values):
+    """Runs a command in this process and returns its stdout."""
+    with redirect_stdout(io.StringIO()) as out:
+        command.main([*argv, *flags(**values)])
+    return out.getvalue()
+
+
+def prepare(*argv, **values):
+    return call(prepare_command, *argv, **values)
+
+
+def train(data_dir, run_dir, **values):
+    return call(train_command, MINI1, data_dir=data_dir, run_dir=run_dir, **TINY | values)
+
+
+def evaluate(run_dir, **values):
+    values = {"tasks": 6, "precision": "float32"} | values
+    return json.loads(call(evaluate_command, "--json", run_dir=run_dir, **values))
+
+
+def shell(module, *argv, python=(sys.executable,), **options):
+    """Runs a command in a process of its own."""
+    return subprocess.run([*python, "-m", module, *argv], capture_output=True, text=True, **options)
+
+
+def refused(pattern):
+    """A UserError that is one line and matches `pattern`."""
+    return pytest.raises(UserError, match=pattern, check=lambda error: "\n" not in str(error))
+
+
+def tiny_config(data_dir=".", **values):
+    return train_config.parse(flags(data_dir=data_dir, run_dir=".", **TINY | values))
+
+
+def tiny_method(name, compute=None, semantics_width=6):
+    """A method whose weights are all disturbed, so that gates and statistics matter."""
+    config = tiny_config(method=name)
+    method = build_method(
+        config, classes=7, semantics_width=semantics_width, compute=compute or Compute()
+    )
+    random = np.random.default_rng(0)
+    for key, weight in sorted(method.named_weights().items()):
+        low = 0.5 if key.endswith(("variance", "gamma", "gate")) else -0.3
+        sees_pixels = key.endswith(("block0/conv0/kernel", "block0/shortcut/kernel"))
+        weight.assign(random.uniform(low, low + 0.6, weight.shape) / (100 if sees_pixels else 1))
+    return method
+
+
+def arrays(path):
+    with np.load(path) as stored:
+        return dict(stored)
+
+
+def last_checkpoint(run_dir):
+    return arrays(max(run_dir.glob("checkpoints/*.npz")))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def noise(seed, size=12):
+    return np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)
+
+
+def write_photos(root, classes, count=3, size=12):
+    """Picture i of class number c is noise(1000 c + i)."""
+    for c, name in enumerate(classes):
+        (root / name).mkdir(parents=True)
+        for i in range(count):
+            Image.fromarray(noise(1000 * c + i, size)).save(root / name / f"{i:03}.png")
+    return root
+
+
+def write_vectors(path, words=WORDS, width=6, seed=0):
+    table = np.random.default_rng(seed).normal(size=(len(words), width)).round(3)
+    lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, table, strict=True)]
+    path.write_text("\n".join(lines) + "\n", "utf-8")
+    return path

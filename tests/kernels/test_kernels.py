@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from am3_tf.kernels import batch_norm, convolution, hardware, portable, replicas, winograd
+
+
+def with_gradients(function, inputs, dy):
+    inputs = [tf.constant(x) for x in inputs]
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        y = function(*inputs)
+    return [y, *tape.gradient(y, inputs, tf.constant(dy))]
+
+
+@given(st.tuples(*[st.integers(1, most) for most in (3, 13, 13, 5, 5)]))
+def test_winograd_equals_direct_convolution(sizes):
+    batch, height, width, inputs, outputs = sizes
+    random = np.random.default_rng(sizes)
+    x = random.standard_normal((batch, height, width, inputs), np.float32)
+    kernel = random.standard_normal((3, 3, inputs, outputs), np.float32)
+    dy = random.standard_normal((batch, height, width, outputs), np.float32)
+    ours = with_gradients(winograd.conv, [x, kernel], dy)
+    direct = with_gradients(lambda x, k: tf.nn.conv2d(x, k, 1, "SAME"), [x, kernel], dy)
+    for a, b in zip(ours, direct, strict=True):
+        np.testing.assert_allclose(a, b, atol=2e-4)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_small_batches_convolve_like_large_ones(count):
+    x, kernel = (tf.random.stateless_normal(s, (1, 2)) for s in [(3, 5, 4, 2), (3, 3, 2, 6)])
+    expected = tf.nn.conv2d(x, kernel, 1, "SAME").numpy()[:count]
+    np.testing.assert_allclose(
+        convolution.conv(x[:count], kernel), expected, atol=1e-5, strict=True
+    )
+
+
+@pytest.mark.parametrize("normalize", [portable.normalize, batch_norm.normalize_pictures])
+def test_batch_norm_follows_its_formula(normalize):
+    x = np.random.default_rng(0).normal(50, 9, (3, 4, 5, 2)).astype(np.float32)
+    gamma, beta = np.float32([2, 3]), np.float32([-1, 1])
+    y, mean, variance = normalize(tf.constant(x), gamma, beta, 1e-3)
+    rows = x.reshape(-1, 2).astype(float)
+    expected = (x - rows.mean(0)) / np.sqrt(rows.var(0) + 1e-3) * gamma + beta
+    np.testing.assert_allclose(y, expected, atol=1e-4)
+    np.testing.assert_allclose(mean, rows.mean(0), rtol=1e-5)
+    np.testing.assert_allclose(variance, rows.var(0, ddof=1), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("count", "rows"), [(2, 5), (4, 7), (8, 5)])
+def test_unequal_shares_join_up_again(count, rows):
+    x = tf.reshape(tf.range(rows * 2.0), (rows, 2))
+    strategy = hardware.choose_strategy(count)
+
+    def round_trip():
+        own = replicas.own_rows(x)
+        return tf.shape(own)[0], replicas.all_rows(own, rows)
+
+    results = strategy.experimental_local_results(tf.function(lambda: strategy.run(round_trip))())
+    sizes = [int(size) for size, _ in results]
+    assert (sum(sizes), max(sizes) - min(sizes)) == (rows, 1)
+    for _, joined in results:
+        np.testing.assert_array_equal(joined, x)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "precision", "policy"),
+    [
+        ("avx2 avx512f avx512_bf16", "auto", "mixed_bfloat16"),
+        ("avx2 amx_bf16", "auto", "mixed_bfloat16"),
+        ("avx2 avx512f", "auto", "float32"),
+        ("avx2 avx512_bf16", "float32", "float32"),
+        ("avx2", "bfloat16", "mixed_bfloat16"),
+    ],
+)
+def test_bfloat16_is_the_default_only_where_it_is_native(
+    cpu, precision, policy, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(hardware, "CPU_INFO", tmp_path / "cpuinfo")
+    hardware.CPU_INFO.write_text(f"flags\t: {cpu}\n")
+    compute = hardware.choose_compute(precision)
+    assert (compute.policy, compute.winograd) == (policy, policy == "float32")
