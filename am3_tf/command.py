@@ -1,10 +1,12 @@
 """What every command shares: its environment, its notes and the way it ends."""
 
 import importlib
+import io
 import os
 import platform
 import sys
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from tqdm import tqdm
 
@@ -51,6 +53,8 @@ def progress(description: str, total: int, unit: str, initial: int = 0, delay: f
 
 
 def run(main: Callable[[Sequence[str]], None]) -> None:
+    # A class name or λ must not end a command whose output goes to a narrow encoding.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         main(sys.argv[1:])
     except UserError as error:

@@ -10,8 +10,8 @@ from am3_tf.inputs.names import ClassVector, class_vectors, wanted_words
 from am3_tf.inputs.word_vectors import read_word_vectors
 from am3_tf.records.manifest import FILES, MANIFEST, Manifest, Pictures
 from data_prep import cifar, demo, folder, mini_imagenet
+from data_prep.class_names import read_class_names
 from data_prep.config import PrepareConfig
-from data_prep.tables import read_class_names
 
 SOURCES = {
     "mini_imagenet": mini_imagenet.read,

@@ -26,7 +26,7 @@ def parse(kind: type[S], argv: Sequence[str]) -> S:
 def build(kind: type[S], values: dict[str, Any]) -> S:
     for field in dataclasses.fields(kind):
         if field.default is dataclasses.MISSING and field.name not in values:
-            raise UserError(f"--{field.name} is missing; add it: {kind.rules()[field.name].help}")
+            raise UserError(f"--{field.name} is missing; add it, as --help describes.")
     return kind(**values)
 
 

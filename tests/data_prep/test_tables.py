@@ -1,7 +1,8 @@
 import pytest
 
+from data_prep.class_names import read_class_names
 from data_prep.splits import read_split_file
-from data_prep.tables import read_class_names, read_table
+from data_prep.tables import read_table
 from tests.helpers import refused
 
 
@@ -34,6 +35,8 @@ def test_a_table_as_people_save_it(file, text):
         "n1\thouse finch, linnet\r\n\r\nN2\tgoose\r\n",
         '\ufeffBirds\nid,name\nn1,"house finch, linnet"\n,\nn2,goose,',
         "id;name\nn1;house finch, linnet\nn2;goose",
+        "Name;Notes;Class\nhouse finch, linnet;checked;n1\ngoose;;n2",
+        "class,name\nn1,house finch, linnet\nn2,goose",
         "n1 12 house finch, linnet\nn2 13 goose",
     ],
 )

@@ -91,3 +91,14 @@ def test_bfloat16_stays_close_and_keeps_float32_weights(method):
     assert {weight.dtype for weight in half.weights} == {"float32"}
     difference = np.abs(logits(half) - logits(method)).max()
     assert 0 < difference < 0.05 * np.abs(logits(method)).max()
+
+
+def test_bfloat16_training_convolves_and_normalizes_in_bfloat16_with_the_fused_op(method):
+    half = tiny_method(method.config.method, Compute("mixed_bfloat16"))
+    forward = tf.function(lambda task: half.classify(task, training=True, seed=tf.constant([0, 0])))
+    graph = forward.get_concrete_function(tf.nest.map_structure(tf.constant, TASK)).graph
+    dtypes = {
+        kind: {op.outputs[0].dtype for op in graph.get_operations() if op.type == kind}
+        for kind in ("Conv2D", "FusedBatchNormV3", "MaxPool")
+    }
+    assert list(dtypes.values()) == [{tf.bfloat16}] * 3

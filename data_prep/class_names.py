@@ -1,0 +1,66 @@
+"""The user's --class_names file: a class id and its name on each line."""
+
+import json
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from am3_tf.command import note
+from am3_tf.errors import UserError, some
+from data_prep.tables import DELIMITERS, Header, cells, find_header, key, read_lines
+
+ID_TITLES = ("class", "id", "class_id", "wnid", "folder")
+
+
+def read_class_names(path: Path, ids: Collection[str]) -> dict[str, str]:
+    """Names for those of `ids` that the file has. Its other lines are counted and left."""
+    lines = read_lines(path)
+    if path.suffix.lower() == ".json":
+        lines = json_lines(path, "".join(lines))
+    header = next(filter(None, (find_header(lines, (t, "name")) for t in ID_TITLES)), None)
+    start = header.number if header else 0
+    known = {key(class_id): class_id for class_id in ids} | {class_id: class_id for class_id in ids}
+
+    names: dict[str, str] = {}
+    unused = []
+    for number, line in enumerate(lines[start:], start + 1):
+        for typed, name in readings(line, header):
+            if class_id := known.get(typed) or known.get(key(typed)):
+                if not name or names.setdefault(class_id, name) != name:
+                    fault = "a second name" if name else "no name"
+                    raise UserError(f"Line {number} of {path} gives {typed} {fault}; give it one.")
+                break
+        else:
+            unused += [repr(line[:30])] if line.strip(DELIMITERS) else []
+    if not names:
+        raise UserError(
+            f"No line of {path} starts with a class id, such as {next(iter(ids))}; "
+            "write one `class,name` a line."
+        )
+    if unused:
+        note(f"{path}: {len(unused)} lines name no class of this data set: {some(unused, 3)}.")
+    return names
+
+
+def readings(line: str, header: Header | None) -> Iterator[tuple[str, str]]:
+    """Each (id, name) that the line may mean. The ids of the data set tell which is right."""
+    for delimiter in header.delimiter if header else DELIMITERS:
+        row = cells(line, delimiter)
+        if header:
+            id_at, name_at = header.places
+            # Synonyms spill out of the last column when their commas are not quoted.
+            end = None if name_at == len(header.titles) - 1 else name_at + 1
+            first, rest = "".join(row[id_at : id_at + 1]), row[name_at:end]
+        else:
+            first, *rest = list(filter(None, row)) or [""]
+            if len(rest) > 1 and rest[0].isdigit():  # `wnid number name`
+                rest = rest[1:]
+        yield first, (" " if delimiter == " " else ", ").join(filter(None, rest))
+
+
+def json_lines(path: Path, text: str) -> list[str]:
+    """From {"id": "name"}, or imagenet_class_index.json's {"0": ["id", "name"]}."""
+    try:
+        pairs = [v if isinstance(v, list) else [k, v] for k, v in json.loads(text).items()]
+        return ["\t".join(pair) for pair in pairs]
+    except (ValueError, AttributeError, TypeError):
+        raise UserError(f'{path} is not JSON of the form {{"class": "name"}}; mend it.') from None
