@@ -1,4 +1,4 @@
-"""What every command shares: its environment, its notes and the way it ends."""
+"""What every command shares: how it loads TensorFlow, and how it ends."""
 
 import importlib
 import io
@@ -8,8 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from tqdm import tqdm
-
+from am3_tf.console import note
 from am3_tf.errors import UserError
 
 
@@ -29,27 +28,6 @@ def load_tensorflow() -> None:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
-
-
-def note(text: str) -> None:
-    """Tells the user something that is not a result, without breaking a progress bar."""
-    tqdm.write(text, file=sys.stderr)
-
-
-def progress(description: str, total: int, unit: str, initial: int = 0, delay: float = 0) -> tqdm:
-    return tqdm(
-        desc=description,
-        total=total,
-        unit=unit,
-        unit_scale=unit == "B",
-        initial=initial,
-        delay=delay,
-        leave=None,
-        dynamic_ncols=True,
-        # A log file wants few lines, and no cursor movements.
-        mininterval=0.2 if sys.stderr.isatty() else 10,
-        position=None if sys.stderr.isatty() else 0,
-    )
 
 
 def run(main: Callable[[Sequence[str]], None]) -> None:

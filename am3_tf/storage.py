@@ -95,12 +95,13 @@ def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
         file.write(f"{text}\n".encode())
 
 
-def read_json(path: Path, version: int) -> dict[str, Any]:
+@contextmanager
+def read_json(path: Path, version: int) -> Iterator[dict[str, Any]]:
+    """A field that the caller finds missing or misshapen is reported as damage."""
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        found = int(content.pop("format_version"))
+        content = json.loads(path.read_bytes())
+        if (found := content["format_version"]) > version:
+            raise UserError(f"{path} has format {found}, newer than {version}; upgrade am3-tf.")
+        yield content
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{path} is damaged or not am3-tf's; restore it or remake it.") from None
-    if found > version:
-        raise UserError(f"{path} has format {found}, newer than {version}; upgrade am3-tf.")
-    return content

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from am3_tf import command
-from am3_tf.command import note
 from am3_tf.config import train as train_config
+from am3_tf.console import note
 from am3_tf.data.sampling import Episodes
 from am3_tf.evaluation.protocol import validation_episodes
 from am3_tf.records.reader import Split

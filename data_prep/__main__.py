@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from am3_tf import command, storage
 from am3_tf.config import flags
+from am3_tf.console import note
 from am3_tf.errors import UserError
 from am3_tf.inputs.names import ClassVector, class_vectors, wanted_words
 from am3_tf.inputs.word_vectors import read_word_vectors
@@ -43,7 +44,7 @@ def main(argv: Sequence[str]) -> None:
     command.load_tensorflow()
     from data_prep.prepare import write_splits
 
-    command.note(f"Found {len(names)} classes as {source.layout}.")
+    note(f"Found {len(names)} classes as {source.layout}.")
     with output.writing() as staging:
         splits = write_splits(source, vectors, config.size, staging)
         pictures = Pictures(config.size)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from am3_tf.command import note
+from am3_tf.console import note
 from am3_tf.errors import UserError, some
 from data_prep.source import Picture, SourceClass
 from data_prep.tables import read_table

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from am3_tf.command import note
+from am3_tf.console import note
 from am3_tf.errors import UserError, some
 from data_prep.source import Picture
 from data_prep.splits import SPLIT_NAMES

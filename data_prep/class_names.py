@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from am3_tf.command import note
+from am3_tf.console import note
 from am3_tf.errors import UserError, some
 from data_prep.tables import DELIMITERS, Header, cells, find_header, key, read_lines
 

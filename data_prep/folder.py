@@ -1,6 +1,6 @@
 """The user's own photos, in a folder for each class."""
 
-from am3_tf.command import note
+from am3_tf.console import note
 from am3_tf.errors import UserError
 from data_prep import splits
 from data_prep.class_folders import find_class_folders

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from am3_tf.command import note, progress
+from am3_tf.console import note, progress
 from am3_tf.errors import UserError
 from am3_tf.inputs.names import ClassVector
 from am3_tf.inputs.pictures import UnreadablePicture

@@ -1,6 +1,7 @@
 """Command lines and flagfiles, read into settings."""
 
 import dataclasses
+import math
 import re
 import sys
 import textwrap
@@ -134,6 +135,8 @@ def usage(kind: type[Settings]) -> str:
         text = rule.help
         if rule.choices:
             text += f" One of {', '.join(rule.choices)}."
+        if rule.below < math.inf:
+            text += f" Below {show(rule.below)}."
         if rule.methods:
             text += f" Only for {', '.join(rule.methods)}."
         if field.default is dataclasses.MISSING:

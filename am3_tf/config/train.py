@@ -56,7 +56,9 @@ class TrainConfig(Settings):
         "Pictures in a step of the auxiliary task; 0 turns it off.", 64, least=0, methods=TADAM
     )
 
-    steps: int = setting("Steps in the run. The schedule scales with it.", 30_000, least=1)
+    steps: int = setting(
+        "Steps in the run. The schedule scales with it.", 30_000, least=1, below=10**7
+    )
     learning_rate: float = setting("The first learning rate.", 0.1, above=0)
     rate_drops: tuple[float, ...] = setting(
         "Fractions of the run, such as 7/12, at which the rate falls to a tenth.",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from am3_tf.command import progress
+from am3_tf.console import progress
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import Episodes, InOrder
 from am3_tf.evaluation.statistics import Scores

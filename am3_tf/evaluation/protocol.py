@@ -1,8 +1,8 @@
 """Which tasks a run is scored on. Nothing here imports TensorFlow."""
 
-from am3_tf.command import note
 from am3_tf.config.evaluate import PAPER_QUERIES, EvaluateConfig
 from am3_tf.config.train import TrainConfig
+from am3_tf.console import note
 from am3_tf.data.sampling import Episodes
 from am3_tf.errors import UserError, some
 from am3_tf.records.reader import Split

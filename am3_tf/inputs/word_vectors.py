@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from am3_tf.command import progress
+from am3_tf.console import progress
 from am3_tf.errors import UserError, some
 from am3_tf.records.manifest import Semantics
 

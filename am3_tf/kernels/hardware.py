@@ -1,5 +1,6 @@
 """Which devices there are, and which arithmetic suits them."""
 
+import os
 from pathlib import Path
 
 import tensorflow as tf
@@ -20,10 +21,12 @@ def has_bfloat16() -> bool:
 
 
 def choose_compute(precision: str) -> Compute:
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # float32 means float32
     if precision == "bfloat16" or (precision == "auto" and has_bfloat16()):
         return Compute("mixed_bfloat16")
-    # A GPU's own library has a Winograd convolution.
-    return Compute("float32", winograd=not tf.config.get_visible_devices("GPU"))
+    # A GPU's own library has a Winograd convolution, and ours is slow without oneDNN.
+    onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+    return Compute("float32", winograd=onednn and not tf.config.get_visible_devices("GPU"))
 
 
 def choose_strategy(replicas: int | None) -> tf.distribute.MirroredStrategy:

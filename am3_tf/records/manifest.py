@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from am3_tf import storage
 from am3_tf.errors import UserError
@@ -28,6 +29,11 @@ class SplitEntry:
     classes: list[ClassEntry]  # in the order of the records and of the embedding table
     sha256: str  # of the records' contents
     embeddings_sha256: str
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "SplitEntry":
+        classes = [ClassEntry(**entry) for entry in stored["classes"]]
+        return cls(classes, stored["sha256"], stored["embeddings_sha256"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,14 +70,11 @@ class Manifest:
                 f"There is no prepared data in {folder}; "
                 "make it with `python -m data_prep`, or point --data_dir at it."
             )
-        content = storage.read_json(folder / MANIFEST, FORMAT_VERSION)
-        return cls(
-            dataset=content["dataset"],
-            layout=content["layout"],
-            pictures=Pictures(**content["pictures"]),
-            semantics=Semantics(**content["semantics"]),
-            splits={
-                name: SplitEntry(**split | {"classes": [ClassEntry(**c) for c in split["classes"]]})
-                for name, split in content["splits"].items()
-            },
-        )
+        with storage.read_json(folder / MANIFEST, FORMAT_VERSION) as content:
+            return cls(
+                dataset=content["dataset"],
+                layout=content["layout"],
+                pictures=Pictures(**content["pictures"]),
+                semantics=Semantics(**content["semantics"]),
+                splits={name: SplitEntry.of(split) for name, split in content["splits"].items()},
+            )

@@ -41,8 +41,8 @@ class Split:
     def __init__(self, folder: Path, name: str) -> None:
         self.manifest = Manifest.load(folder)
         if name not in self.manifest.splits:
-            cure = "train with --eval_every=0" if name == "val" else "pick another --split"
-            raise UserError(f"{folder} has no {name} split; prepare one, or {cure}.")
+            other = ", or train with --eval_every=0" if name == "val" else ""
+            raise UserError(f"{folder} has no {name} split; prepare it with one{other}.")
         self.name = name
         self.entry = self.manifest.splits[name]
         self.classes = self.entry.classes

@@ -45,11 +45,10 @@ def write(method: Method, run: Run, step: int, folder: Path) -> None:
                 "queries": fit(queries, size)[None],
             }
         logits, description = method.classify(task, training=False)
-        logits = logits[0]
         return {
-            "logits": logits,
-            "probabilities": tf.nn.softmax(logits),
-            "labels": tf.argmax(logits, -1, tf.int32),
+            "logits": logits[0],
+            "probabilities": tf.nn.softmax(logits[0]),
+            "labels": tf.argmax(logits[0], -1, tf.int32),
             "lambda": description.mix[0],
         }
 

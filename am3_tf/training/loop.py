@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 import tensorflow as tf
 
-from am3_tf.command import note, progress
+from am3_tf.console import note, progress
 from am3_tf.data.pipeline import batches
 from am3_tf.errors import UserError
 from am3_tf.methods.base import Method

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from am3_tf import storage
-from am3_tf.command import note
 from am3_tf.config.flags import show
 from am3_tf.config.train import TrainConfig
+from am3_tf.console import note
 from am3_tf.errors import UserError, some
 from am3_tf.records.manifest import Manifest, Pictures, Semantics
 from am3_tf.records.reader import Split
@@ -51,16 +51,16 @@ class Run:
                 f"There is no run in {folder}; "
                 "make one with `python -m am3_tf.train`, or point --run_dir at it."
             )
-        content = storage.read_json(folder / RUN, FORMAT_VERSION)
-        recipe: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in content["config"].items()
-        }
-        return cls(
-            TrainConfig(**recipe, data_dir=Path(content["data_dir"]), run_dir=folder),
-            Pictures(**content["pictures"]),
-            Semantics(**content["semantics"]),
-            {name: SplitUsed(**used) for name, used in content["splits"].items()},
-        )
+        with storage.read_json(folder / RUN, FORMAT_VERSION) as content:
+            recipe: dict[str, Any] = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in content["config"].items()
+            }
+            return cls(
+                TrainConfig(**recipe, data_dir=Path(content["data_dir"]), run_dir=folder),
+                Pictures(**content["pictures"]),
+                Semantics(**content["semantics"]),
+                {name: SplitUsed(**used) for name, used in content["splits"].items()},
+            )
 
     @property
     def folder(self) -> Path:

@@ -79,6 +79,7 @@ def test_bfloat16_is_the_default_only_where_it_is_native(
     cpu, precision, policy, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(hardware, "CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
     hardware.CPU_INFO.write_text(f"flags\t: {cpu}\n")
     compute = hardware.choose_compute(precision)
     assert (compute.policy, compute.winograd) == (policy, policy == "float32")

@@ -56,3 +56,10 @@ def test_a_newer_format_is_refused(copy):
     (copy / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with refused("upgrade am3-tf"):
         Split(copy, "val")
+
+
+def test_a_manifest_that_lacks_a_field_is_named(copy):
+    path = copy / "manifest.json"
+    path.write_text(path.read_text().replace('"count"', '"cuont"'))
+    with refused("manifest.json is damaged"):
+        Split(copy, "val")

@@ -1,0 +1,26 @@
+"""Notes and progress, on stderr."""
+
+import sys
+
+from tqdm import tqdm
+
+
+def note(text: str) -> None:
+    """Tells the user something that is not a result, without breaking a progress bar."""
+    tqdm.write(text, file=sys.stderr)
+
+
+def progress(description: str, total: int, unit: str, initial: int = 0, delay: float = 0) -> tqdm:
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=unit,
+        unit_scale=unit == "B",
+        initial=initial,
+        delay=delay,
+        leave=None,
+        dynamic_ncols=True,
+        # A log file wants few lines, and no cursor movements.
+        mininterval=0.2 if sys.stderr.isatty() else 10,
+        position=None if sys.stderr.isatty() else 0,
+    )
