@@ -81,7 +81,7 @@ class ResNet12(keras.layers.Layer):
         x = ops.cast(kernels.own_rows(ops.reshape(images, (-1, *picture))), self.compute_dtype)
         for i, block in enumerate(self.blocks):
             if i:
-                x = ops.max_pool(x, 2, padding="same", data_format="channels_last")
+                x = ops.max_pool(x, 2, 2, padding="same", data_format="channels_last")
             x = block(x, conditioning=pairs[i * DEPTH : (i + 1) * DEPTH], training=training)
         features = ops.mean(ops.cast(x, "float32"), axis=(1, 2))
         features = kernels.all_rows(features, tasks * count)
