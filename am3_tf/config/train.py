@@ -72,7 +72,11 @@ class TrainConfig(Settings):
     eval_every: int = setting(
         "Steps between validations; the last step has one too. 0 turns them off.", 1000, least=0
     )
-    val_tasks: int = setting("Tasks in a validation.", 200, least=1)
+    val_tasks: int = setting(
+        "Tasks in a validation. 0 means 200, or one for every five steps of a short run.",
+        0,
+        least=0,
+    )
 
     precision: str = setting(PRECISION_HELP, "auto", choices=PRECISIONS)
     replicas: int | None = setting(
@@ -95,6 +99,8 @@ class TrainConfig(Settings):
         for name, value in PUBLISHED[self.method].items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
+        if not self.val_tasks:  # a short trial should not spend most of its time validating
+            object.__setattr__(self, "val_tasks", min(200, max(2, self.steps // 5)))
 
     @property
     def uses_semantics(self) -> bool:

@@ -87,6 +87,7 @@ class Trainer:
         feeds = [Feed(update, start) for update in self.updates]
         summaries = Summaries(self.run.folder / "tensorboard")
         saved_at = time.monotonic()
+        note("The first step builds the graph, so it takes longer than the rest.")
         with progress("train", config.steps, "step", start) as bar:
             while self.step < config.steps:
                 for feed in feeds:

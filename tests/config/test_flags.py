@@ -31,6 +31,12 @@ def test_the_schedule_scales_with_steps():
     assert experiment("mini1", "--steps=1").rate(0) == 0.1
 
 
+def test_a_short_run_validates_on_fewer_tasks():
+    tasks = [experiment("mini1", f"--steps={steps}").val_tasks for steps in (1, 200, 30_000)]
+    assert tasks == [2, 40, 200]
+    assert experiment("mini1", "--steps=1", "--val_tasks=50").val_tasks == 50
+
+
 def test_another_method_brings_its_own_settings():
     scales = [experiment("mini5", f"--method={method}").scale for method in PUBLISHED]
     assert scales == [1, 1, 10, 7]
