@@ -37,6 +37,8 @@ def run(main: Callable[[Sequence[str]], None]) -> None:
         main(sys.argv[1:])
     except UserError as error:
         sys.exit(f"Error: {error}")
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        sys.exit(1)
     except OSError as error:
         sys.exit(f"Error: {error}; check the path, its permissions and the free space.")
     except KeyboardInterrupt:

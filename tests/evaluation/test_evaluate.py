@@ -8,6 +8,7 @@ from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import Episodes
 from am3_tf.evaluation.evaluator import Evaluator
 from am3_tf.evaluation.statistics import Scores
+from am3_tf.layers import normalized
 from am3_tf.methods import METHODS
 from am3_tf.records.manifest import Manifest
 from am3_tf.records.reader import Split
@@ -23,13 +24,19 @@ def test_the_interval_is_over_tasks():
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_the_evaluator_equals_classifying_each_task_whole(data, name):
+def test_the_evaluator_equals_classifying_each_task_whole(data, name, monkeypatch):
     method = tiny_method(name)
     episodes = Episodes(Split(data, "val"), ways=3, shots=2, queries=27, seed=1)
-    expected = []
+    # Large features and fitting statistics, or every query would get the same class.
+    method.backbone.blocks[-1].convs[-1].gamma.assign(np.full(8, 100.0))
+    monkeypatch.setattr(normalized, "MOMENTUM", 0.0)
+    method.classify(next(batches(episodes, [0])), training=True, seed=tf.constant([0, 0]))
+    expected, varied = [], []
     for task in batches(episodes, range(5)):
         guesses = np.argmax(method.classify(task, training=False)[0], -1)
         expected.append(100 * np.mean(guesses == task["query_labels"]))
+        varied.append(len(np.unique(guesses)) > 1)
+    assert any(varied)
     np.testing.assert_allclose(Evaluator(method, episodes, 5)().accuracies, expected)
 
 
@@ -45,6 +52,10 @@ def test_the_result_states_its_protocol(trained):
     result = evaluate(trained("am3_protonets"), shots=2, ways=4)
     protocol = [result[key] for key in ("split", "ways", "shots", "queries", "tasks")]
     assert protocol == ["test", 4, 2, 40, 6]
+
+
+def test_the_result_has_an_interval_when_tasks_differ(trained):
+    result = evaluate(trained("am3_protonets"), queries=20)
     assert 0 < result["ci95"] < result["accuracy"] < 100
 
 
