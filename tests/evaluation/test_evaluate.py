@@ -27,8 +27,9 @@ def test_the_interval_is_over_tasks():
 def test_the_evaluator_equals_classifying_each_task_whole(data, name, monkeypatch):
     method = tiny_method(name)
     episodes = Episodes(Split(data, "val"), ways=3, shots=2, queries=27, seed=1)
-    # Large features and fitting statistics, or every query would get the same class.
-    method.backbone.blocks[-1].convs[-1].gamma.assign(np.full(8, 100.0))
+    # A large λ and fitting statistics, or every query would get the same class.
+    if method.config.uses_semantics:
+        method.mixture.h.last.beta.assign([8.0])
     monkeypatch.setattr(normalized, "MOMENTUM", 0.0)
     method.classify(next(batches(episodes, [0])), training=True, seed=tf.constant([0, 0]))
     expected, varied = [], []
