@@ -24,6 +24,8 @@ setup(
         "tqdm>=4.66",
     ],
     extras_require={
+        # KerasHub 0.32 does not import beside Keras 3.16.
+        "pretrained": ["huggingface-hub", "keras<3.16", "keras-hub>=0.32", "safetensors"],
         "dev": [
             "hypothesis",
             "mypy",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from am3_tf import command
 from am3_tf.config import flags
@@ -13,7 +14,7 @@ from am3_tf.training.run import Run
 def main(argv: Sequence[str]) -> None:
     config = flags.parse(EvaluateConfig, argv)
     run = Run.load(config.run_dir)
-    episodes = evaluation_episodes(run, config)
+    protocols = evaluation_episodes(run, config)
     weights = run.weights_file()
 
     command.load_tensorflow()
@@ -23,31 +24,39 @@ def main(argv: Sequence[str]) -> None:
 
     compute = choose_compute(config.precision)
     method, step = trained_method(run, weights, compute)
-    scores = Evaluator(method, episodes, config.tasks)()
-    result = scores.summary() | {
-        "ci95": scores.ci95,
-        "method": run.config.method,
-        "step": step,
-        "dataset": episodes.split.manifest.dataset,
-        "split": config.split,
-        "classes": len(episodes.rows),
-        "ways": episodes.ways,
-        "shots": episodes.shots,
-        "queries": episodes.queries,
-        "tasks": config.tasks,
-        "seed": config.seed,
-        "precision": compute.policy,
-    }
-    if config.json:
-        print(json.dumps(result))
-        return
-    interval = "" if scores.ci95 is None else f" ± {scores.ci95:.2f}"
-    mix = f", mean λ {result['lambda_mean']:.2f}" if run.config.uses_semantics else ""
-    print(
-        f"{run.config.method} at step {step}: {scores.accuracy:.2f}%{interval}{mix} "
-        f"({config.tasks} {config.split} tasks, {episodes.ways}-way {episodes.shots}-shot, "
-        f"{episodes.queries} queries each)"
-    )
+    method.use_names = config.use_names
+    names = config.use_names and run.config.uses_semantics
+    for episodes, scores in zip(
+        protocols, Evaluator(method, config.tasks)(*protocols), strict=True
+    ):
+        result = scores.summary() | {
+            "ci95": scores.ci95,
+            "method": run.config.method,
+            "names": names,
+            "step": step,
+            "dataset": episodes.split.manifest.dataset,
+            "split": config.split,
+            "classes": len(episodes.rows),
+            "ways": episodes.ways,
+            "shots": episodes.shots,
+            "queries": episodes.queries,
+            "tasks": config.tasks,
+            "seed": config.seed,
+            "precision": compute.policy,
+        }
+        print(json.dumps(result) if config.json else in_words(result, config.use_names))
+
+
+def in_words(result: dict[str, Any], use_names: bool) -> str:
+    line = "{method} at step {step}: {accuracy:.2f}%"
+    if result["ci95"] is not None:
+        line += " ± {ci95:.2f}"
+    if result["names"]:
+        line += ", mean λ {lambda_mean:.2f}"
+    if not use_names:
+        line += ", pictures alone"
+    line += " ({tasks} {split} tasks, {ways}-way {shots}-shot, {queries} queries each)"
+    return line.format_map(result)
 
 
 if __name__ == "__main__":

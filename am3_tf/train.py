@@ -17,11 +17,12 @@ def main(argv: Sequence[str]) -> None:
     Episodes.for_training(split, config)  # refuses impossible tasks before anything is written
     validation = validation_episodes(config) if config.eval_every else None
     run = Run.plan(config, [split, validation.split] if validation else [split])
+    lender = run.lender()
     with run.claimed():
-        train(run, split, validation)
+        train(run, split, validation, lender)
 
 
-def train(run: Run, split: Split, validation: Episodes | None) -> None:
+def train(run: Run, split: Split, validation: Episodes | None, lender: Run | None) -> None:
     command.load_tensorflow()
     import tensorflow as tf
 
@@ -36,15 +37,22 @@ def train(run: Run, split: Split, validation: Episodes | None) -> None:
     compute = hardware.choose_compute(config.precision)
     with strategy.scope():
         method = new_method(run, compute)
-    validate = Evaluator(method, validation, config.val_tasks).summary if validation else None
+    evaluator = Evaluator(method, config.val_tasks)
+    validate = (lambda: evaluator(validation)[0].summary()) if validation else None
     trainer = Trainer(run, method, split, strategy, validate)
 
-    note(
-        f"{config.method}: {config.tasks_per_step} tasks a step, {config.ways}-way "
-        f"{config.shots}-shot with {config.queries} queries; {compute.policy}; "
-        f"replicas: {strategy.num_replicas_in_sync}"
+    work = (
+        f"{config.pretrain_steps} steps of pretraining on {config.pretrain_batch} pictures, "
+        f"then {config.steps - config.pretrain_steps} on cached features"
+        if config.pretrain
+        else f"{config.tasks_per_step} tasks a step, {config.ways}-way {config.shots}-shot "
+        f"with {config.queries} queries"
     )
-    if trainer.step:
+    note(f"{config.method}: {work}; {compute.policy}; replicas: {strategy.num_replicas_in_sync}")
+    if lender:
+        note(f"Taking the pretrained backbone of {lender.folder}.")
+        trainer.borrow(lender)
+    elif trainer.step:
         note(f"Resuming {run.folder} at step {trainer.step} of {config.steps}.")
     trainer.train()
 

@@ -1,18 +1,22 @@
 """python -m data_prep --dataset=mini_imagenet --source=DIR --word_vectors=FILE --output=DIR"""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
 
 from am3_tf import command, storage
 from am3_tf.config import flags
 from am3_tf.console import note
 from am3_tf.errors import UserError
-from am3_tf.inputs.names import ClassVector, class_vectors, wanted_words
-from am3_tf.inputs.word_vectors import read_word_vectors
+from am3_tf.inputs.names import ClassVector
+from am3_tf.inputs.semantics import ENCODER, Sources, class_semantics
+from am3_tf.inputs.word_vectors import WordVectors, read_word_vectors
+from am3_tf.inputs.wordnet import read_wordnet
 from am3_tf.records.manifest import FILES, MANIFEST, Manifest, Pictures
 from data_prep import cifar, demo, folder, mini_imagenet
-from data_prep.class_names import read_class_names
+from data_prep.class_names import read_class_names, read_descriptions
 from data_prep.config import PrepareConfig
+from data_prep.source import Source
 
 SOURCES = {
     "mini_imagenet": mini_imagenet.read,
@@ -34,12 +38,8 @@ def main(argv: Sequence[str]) -> None:
         names |= read_class_names(config.class_names, names)
         renamed = [dataclasses.replace(c, name=names[c.id]) for c in source.classes]
         source = dataclasses.replace(source, classes=renamed)
-    words = source.word_vectors
-    if config.word_vectors:
-        words = read_word_vectors(config.word_vectors, wanted_words(names.values()))
-    if words is None:
-        raise UserError("--word_vectors is missing; point it at GloVe, such as glove.6B.zip.")
-    vectors = class_vectors(names, words.vectors)
+    descriptions = read_descriptions(config.descriptions, names) if config.descriptions else {}
+    vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
 
     command.load_tensorflow()
     from data_prep.prepare import write_splits
@@ -48,10 +48,26 @@ def main(argv: Sequence[str]) -> None:
     with output.writing() as staging:
         splits = write_splits(source, vectors, config.size, staging)
         pictures = Pictures(config.size)
-        manifest = Manifest(config.dataset, source.layout, pictures, words.semantics, splits)
+        manifest = Manifest(config.dataset, source.layout, pictures, semantics, splits)
         manifest.save(staging)
     print(summary(manifest, vectors))
     print(f"Wrote {config.output}")
+
+
+def text_sources(config: PrepareConfig, source: Source) -> Sources:
+    def read_words(wanted: Collection[str]) -> WordVectors:
+        if config.word_vectors:
+            return read_word_vectors(config.word_vectors, wanted)
+        if source.word_vectors:
+            return source.word_vectors
+        raise UserError("--word_vectors is missing; point it at GloVe, such as glove.6B.zip.")
+
+    return Sources(
+        name=config.uses("name"),
+        wordnet=read_wordnet(config.wordnet) if config.uses("wordnet") else None,
+        encoder=(config.sentence_encoder or ENCODER) if config.uses("sentence") else None,
+        read_words=read_words if config.uses("name", "wordnet") else None,
+    )
 
 
 def summary(manifest: Manifest, vectors: Mapping[str, ClassVector]) -> str:
@@ -59,13 +75,22 @@ def summary(manifest: Manifest, vectors: Mapping[str, ClassVector]) -> str:
     lines = [f"split  {'class':{width}}  pictures  words in its vector"]
     for split, entry in manifest.splits.items():
         for c in entry.classes:
-            unknown = vectors[c.id].unknown
-            lacking = f"  (no vector for: {' '.join(unknown)})" if unknown else ""
-            lines.append(f"{split:5}  {c.id:{width}}  {c.count:8}  {' '.join(c.words)}{lacking}")
+            lines.append(f"{split:5}  {c.id:{width}}  {c.count:8}  {in_words(vectors[c.id])}")
     for split, entry in manifest.splits.items():
         total = sum(c.count for c in entry.classes)
         lines.append(f"{split}: {len(entry.classes)} classes, {total} pictures")
     return "\n".join(lines)
+
+
+def in_words(vector: ClassVector) -> str:
+    parts = [" ".join(vector.words)] if vector.words else []
+    if vector.unknown:
+        parts.append(f"(no vector for: {' '.join(vector.unknown)})")
+    if vector.meaning:
+        parts.append(f"[{vector.meaning}]")
+    if vector.sentence:
+        parts.append(repr(textwrap.shorten(vector.sentence, 70)))
+    return "  ".join(parts)
 
 
 if __name__ == "__main__":

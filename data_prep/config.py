@@ -5,8 +5,15 @@ from pathlib import Path
 
 from am3_tf.config.settings import Settings, setting
 from am3_tf.errors import UserError
+from am3_tf.inputs.semantics import ENCODER, SOURCES
 
 IMAGE_SIZES = {"mini_imagenet": 84, "cifar_fs": 32, "fc100": 32, "folder": 84, "demo": 24}
+READ_BY = {
+    "word_vectors": ("name", "wordnet"),
+    "wordnet": ("wordnet",),
+    "sentence_encoder": ("sentence",),
+    "descriptions": ("sentence",),
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,6 +28,22 @@ class PrepareConfig(Settings):
     output: Path = setting("The folder for the prepared data.")
     class_names: Path | None = setting(
         "Lines of a class id and its name, to use instead of built-in or folder names.", None
+    )
+    semantics: tuple[str, ...] = setting(
+        "The text behind each class's vector, with commas between several: word vectors of its "
+        "name, word vectors of its relatives in WordNet, and a sentence encoder on its name and "
+        "gloss. rich is all three.",
+        ("name",),
+        choices=(*SOURCES, "rich"),
+    )
+    wordnet: Path | None = setting(
+        "For wordnet: its folder, .zip or .tar.gz. Default: an installed copy.", None
+    )
+    sentence_encoder: str | None = setting(
+        f"For sentence: a KerasHub text embedder's handle or folder. Default: {ENCODER}.", None
+    )
+    descriptions: Path | None = setting(
+        "For sentence: lines of a class id and its description, to use instead of its gloss.", None
     )
     split_file: Path | None = setting(
         "For folder: a CSV with the columns class and split (train, val or test).", None
@@ -41,6 +64,14 @@ class PrepareConfig(Settings):
         for name in unused.get(self.dataset, ("split_file", "seed")):
             if getattr(self, name) is not None:
                 raise UserError(f"--dataset={self.dataset} does not use --{name}; remove it.")
+        if not self.semantics:
+            raise UserError("--semantics is empty; make it name or rich.")
+        for name, readers in READ_BY.items():
+            if getattr(self, name) is not None and not self.uses(*readers):
+                raise UserError(f"--{name} has no use here; add {readers[0]} to --semantics.")
+
+    def uses(self, *sources: str) -> bool:
+        return not {"rich", *sources}.isdisjoint(self.semantics)
 
     @property
     def size(self) -> int:

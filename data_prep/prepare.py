@@ -28,13 +28,17 @@ def write_splits(
                 entries[split] = write_split(
                     folder,
                     split,
-                    [ClassEntry(c.id, c.name, vectors[c.id].words, count=0) for c in classes],
+                    [uncounted(c, vectors[c.id]) for c in classes],
                     np.stack([vectors[c.id].vector for c in classes]),
                     labelled(classes, results, bar, strict=source.listed),
                 )
     if skipped := len(pictures) - sum(c.count for e in entries.values() for c in e.classes):
         note(f"Skipped {skipped} of {len(pictures)} files in all.")
     return entries
+
+
+def uncounted(entry: SourceClass, vector: ClassVector) -> ClassEntry:
+    return ClassEntry(entry.id, entry.name, vector.words, 0, vector.synset, vector.sentence)
 
 
 def labelled(

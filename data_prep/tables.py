@@ -1,6 +1,7 @@
 """Small text tables, as spreadsheets and people write them."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,15 +10,18 @@ from typing import NamedTuple
 from am3_tf.errors import UserError
 
 DELIMITERS = ",;\t| "
+QUOTED_CELL = re.compile(r'(?:^|(?<=[,;\t|]))"(?:[^"]|"")*+"(?=[,;\t|]|$)', re.MULTILINE)
 
 
 def read_lines(path: Path) -> list[str]:
     if not path.is_file():
         raise UserError(f"There is no file {path}; check its path.")
     try:
-        return path.read_text("utf-8-sig").splitlines()
+        text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from None
+    # A spreadsheet quotes a cell that has several lines.
+    return QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), text).splitlines()
 
 
 def cells(line: str, delimiter: str) -> list[str]:

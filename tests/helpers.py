@@ -16,7 +16,8 @@ from am3_tf import train as train_command
 from am3_tf.config import train as train_config
 from am3_tf.errors import UserError
 from am3_tf.kernels.portable import Compute
-from am3_tf.methods import build_method
+from am3_tf.methods import FAST as FAST_METHODS
+from am3_tf.methods import METHODS, build_method
 from data_prep import __main__ as prepare_command
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +25,11 @@ SHARED = ROOT.parent / "shared" / "data"
 MINI1 = f"--flagfile={ROOT / 'experiments/mini1.flags'}"
 TINY = {"widths": "4,8", "steps": 4, "val_tasks": 3, "replicas": 1, "precision": "float32"}
 TINY["seed"] = 1  # its first step has an auxiliary step
+MINI_FAST = f"--flagfile={ROOT / 'experiments/mini_fast.flags'}"
+FAST = {"pretrain": 0.5, "strides": "2,1", "crop_sizes": "8,12", "crop_changes": 0.5}
+FAST |= {"steps": 8, "pretrain_batch": 12, "view_sizes": "12,14"}
+# Each method, and the fast recipe of those that have one.
+VARIANTS = [*METHODS, *(f"fast_{name}" for name in FAST_METHODS)]
 WORDS = [f"word{letter}" for letter in "abcdefghijklmnopqrst"]
 
 needs_real_files = pytest.mark.skipif(not SHARED.is_dir(), reason=f"no real files in {SHARED}")
@@ -44,8 +50,16 @@ def prepare(*argv, **values):
     return call(prepare_command, *argv, **values)
 
 
+def tiny(values):
+    """Flags for a small run. `method` may be any of VARIANTS."""
+    if values.get("method", "").startswith("fast_"):
+        return TINY | FAST | values | {"method": values["method"].removeprefix("fast_")}
+    return TINY | values
+
+
 def train(data_dir, run_dir, **values):
-    return call(train_command, MINI1, data_dir=data_dir, run_dir=run_dir, **TINY | values)
+    flagfile = MINI_FAST if "pretrain" in tiny(values) else MINI1
+    return call(train_command, flagfile, data_dir=data_dir, run_dir=run_dir, **tiny(values))
 
 
 def evaluate(run_dir, **values):
@@ -64,7 +78,7 @@ def refused(pattern):
 
 
 def tiny_config(data_dir=".", **values):
-    return train_config.parse(flags(data_dir=data_dir, run_dir=".", **TINY | values))
+    return train_config.parse(flags(data_dir=data_dir, run_dir=".", **tiny(values)))
 
 
 def tiny_method(name, compute=None, semantics_width=6):
@@ -78,6 +92,7 @@ def tiny_method(name, compute=None, semantics_width=6):
         low = 0.5 if key.endswith(("variance", "gamma", "gate")) else -0.3
         sees_pixels = key.endswith(("block0/conv0/kernel", "block0/shortcut/kernel"))
         weight.assign(random.uniform(low, low + 0.6, weight.shape) / (100 if sees_pixels else 1))
+    method.variant = name
     return method
 
 

@@ -16,14 +16,22 @@ Conditioning = Sequence[tuple[Tensor, Tensor]]
 
 
 class Block(keras.layers.Layer):
-    """[B, H, W, C] to [B, H, W, width]. Conditioning is a (scale, shift) for each convolution."""
+    """[B, H, W, C] to [B, H/stride, W/stride, width].
 
-    def __init__(self, width: int, penalty: float, winograd: bool, **kwargs: Any) -> None:
+    Conditioning is a (scale, shift) for each convolution.
+    """
+
+    def __init__(
+        self, width: int, penalty: float, stride: int, winograd: bool, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.width = width
+        self.width, self.stride = width, stride
         options = {"winograd": winograd, "dtype": self.dtype_policy}
+        # A strided window overlaps its neighbours, so that no edge falls between two.
+        windows = [(max(3, 2 * stride - 1), stride), *[(3, 1)] * (DEPTH - 1)]
         self.convs = [
-            NormalizedConv(width, penalty, name=f"conv{i}", **options) for i in range(DEPTH)
+            NormalizedConv(width, penalty, *window, name=f"conv{i}", **options)
+            for i, window in enumerate(windows)
         ]
         self.shortcut = NormalizedConv(width, penalty, size=1, name="shortcut", **options)
 
@@ -39,6 +47,8 @@ class Block(keras.layers.Layer):
             if conditioning:
                 scale, shift = conditioning[i]
                 y = y * scale + shift
+        if self.stride > 1:
+            x = ops.average_pool(x, self.stride, self.stride, "same", "channels_last")
         return ops.silu(y + self.shortcut(x, training=training))
 
 
@@ -47,15 +57,24 @@ class ResNet12(keras.layers.Layer):
 
     `conditioning` holds a pair (γ, β), each [T, width], for each of `conditioned_widths`.
     Batch statistics span all T·M pictures, which are divided among the replicas.
+    `strides` shrink each block's input: the first by a strided convolution, the rest by
+    max-pooling. The default is the paper's 1, 2, 2, 2.
     """
 
     def __init__(
-        self, widths: Sequence[int], penalty: float, winograd: bool = False, **kwargs: Any
+        self,
+        widths: Sequence[int],
+        penalty: float,
+        winograd: bool = False,
+        strides: Sequence[int] = (),
+        **kwargs: Any,
     ) -> None:
         super().__init__(autocast=False, **kwargs)
         self.widths, self.penalty, self.winograd = tuple(widths), penalty, winograd
+        self.strides = tuple(strides) or (1, *[2] * (len(widths) - 1))
+        options = {"winograd": winograd, "dtype": self.dtype_policy}
         self.blocks = [
-            Block(width, penalty, winograd, name=f"block{i}", dtype=self.dtype_policy)
+            Block(width, penalty, 1 if i else self.strides[0], name=f"block{i}", **options)
             for i, width in enumerate(widths)
         ]
 
@@ -67,9 +86,10 @@ class ResNet12(keras.layers.Layer):
         for block, channels in zip(self.blocks, (images_shape[-1], *self.widths), strict=False):
             block.build((channels,))
 
-    def call(
+    def maps(
         self, images: Tensor, conditioning: Conditioning = (), training: bool = False
     ) -> Tensor:
+        """The last block's output [B, h, w, width], for this replica's share of the pictures."""
         tasks, count, *picture = ops.shape(images)
 
         def per_picture(values: Tensor) -> Tensor:
@@ -79,14 +99,21 @@ class ResNet12(keras.layers.Layer):
 
         pairs = [(per_picture(1 + gamma), per_picture(beta)) for gamma, beta in conditioning]
         x = ops.cast(kernels.own_rows(ops.reshape(images, (-1, *picture))), self.compute_dtype)
-        for i, block in enumerate(self.blocks):
-            if i:
-                x = ops.max_pool(x, 2, 2, padding="same", data_format="channels_last")
+        for i, (block, stride) in enumerate(zip(self.blocks, self.strides, strict=True)):
+            if i and stride > 1:
+                x = ops.max_pool(x, stride, stride, padding="same", data_format="channels_last")
             x = block(x, conditioning=pairs[i * DEPTH : (i + 1) * DEPTH], training=training)
-        features = ops.mean(ops.cast(x, "float32"), axis=(1, 2))
+        return x
+
+    def call(
+        self, images: Tensor, conditioning: Conditioning = (), training: bool = False
+    ) -> Tensor:
+        tasks, count = ops.shape(images)[:2]
+        last = self.maps(images, conditioning, training)
+        features = ops.mean(ops.cast(last, "float32"), axis=(1, 2))
         features = kernels.all_rows(features, tasks * count)
         return ops.reshape(features, (tasks, count, self.widths[-1]))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("widths", "penalty", "winograd")
+        names = ("widths", "penalty", "winograd", "strides")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

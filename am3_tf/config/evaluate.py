@@ -17,7 +17,11 @@ class EvaluateConfig(Settings):
     data_dir: Path | None = setting("Prepared data. Default: what the run trained on.", None)
     split: str = setting("The classes to score.", "test", choices=("train", "val", "test"))
     ways: int | None = setting("Classes in a task. Default: as in training.", None, least=2)
-    shots: int | None = setting("Support pictures a class. Default: as in training.", None, least=1)
+    shots: tuple[int, ...] = setting(
+        "Support pictures a class; 1,5,10 gives a result for each. Default: as in training.",
+        (),
+        least=1,
+    )
     queries: int | None = setting(
         f"Queries in a task. Default: {PAPER_QUERIES}, or as many as small classes allow.",
         None,
@@ -26,4 +30,5 @@ class EvaluateConfig(Settings):
     tasks: int = setting("Tasks to score.", 1000, least=1)
     seed: int = setting("Fixes the tasks, whatever the run's own seed.", 0, least=0)
     precision: str = setting(PRECISION_HELP, "auto", choices=PRECISIONS)
-    json: bool = setting("Print one JSON object.", False)
+    use_names: bool = setting("--nouse_names scores AM3 on its pictures alone, with λ = 1.", True)
+    json: bool = setting("Print each result as a JSON object on a line.", False)

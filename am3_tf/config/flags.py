@@ -53,7 +53,7 @@ def given(kind: type[Settings], argv: Sequence[str]) -> dict[str, Any]:
         value = defined[field.name].value
         if value is None:
             continue
-        if field.type == tuple[str, ...]:
+        if field.metadata["rule"].repeated:
             value = tuple(value)
         elif field.type is not bool:
             value = convert(kind, field.name, value[-1])
@@ -100,6 +100,8 @@ def convert(kind: type[Settings], name: str, text: str) -> Any:
     listed = typing.get_origin(hint) is tuple
     item = typing.get_args(hint)[0] if listed else hint
     read, wanted = READERS[item]
+    if kind.rules()[name].choices:
+        text = text.lower()
     try:
         return tuple(map(read, filter(None, text.split(",")))) if listed else read(text)
     except (ValueError, ArithmeticError):
@@ -116,7 +118,7 @@ def read_path(text: str) -> Path:
 READERS: dict[type, tuple[Any, str]] = {
     int: (int, "a whole number"),
     float: (lambda text: float(Fraction(text)), "a number"),
-    str: (str.lower, "text"),
+    str: (str, "text"),
     Path: (read_path, "a path"),
 }
 
@@ -130,7 +132,7 @@ def show(value: object) -> str:
 
 def usage(kind: type[Settings]) -> str:
     lines = [f"{kind.__doc__}\n\n  --flagfile\n      A file of flags, one a line. Later flags win."]
-    for field in dataclasses.fields(kind):
+    for field in sorted(dataclasses.fields(kind), key=lambda field: field.metadata["rule"].needs):
         rule = field.metadata["rule"]
         text = rule.help
         if rule.choices:
@@ -139,6 +141,8 @@ def usage(kind: type[Settings]) -> str:
             text += f" Below {show(rule.below)}."
         if rule.methods:
             text += f" Only for {', '.join(rule.methods)}."
+        if rule.needs or rule.unless:
+            text += f" {'Only' if rule.needs else 'Not'} with --{rule.needs or rule.unless}."
         if field.default is dataclasses.MISSING:
             default = " (required)"
         elif field.default is None or field.default is False or field.default == ():

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from am3_tf.config import flags
-from am3_tf.config.settings import Settings, setting
+from am3_tf.config.fast import FAST_SCALE, FastSettings, PretrainSettings
+from am3_tf.config.settings import setting
 from am3_tf.errors import UserError
 
 PUBLISHED: dict[str, dict[str, Any]] = {
@@ -18,12 +19,13 @@ PUBLISHED: dict[str, dict[str, Any]] = {
 }
 AM3 = ("am3_protonets", "am3_tadam")
 TADAM = ("tadam", "am3_tadam")
+CACHING = ("protonets", "am3_protonets")  # whose features do not depend on the task
 PRECISIONS = ("auto", "float32", "bfloat16")
 PRECISION_HELP = "The backbone's arithmetic; auto is bfloat16 where the hardware has it."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TrainConfig(Settings):
+class TrainConfig(FastSettings):
     """Trains a method on prepared data. The same command again resumes."""
 
     data_dir: Path = setting("A folder made by `python -m data_prep`.", affects_result=False)
@@ -34,6 +36,7 @@ class TrainConfig(Settings):
     method_default: tuple[str, ...] = setting(
         "METHOD[,METHOD]:FLAG=VALUE sets a default for those methods alone. May be repeated.",
         (),
+        repeated=True,
         affects_result=False,
     )
     seed: int = setting("Fixes first weights, episodes and dropout.", 0, least=0, below=2**31)
@@ -44,13 +47,27 @@ class TrainConfig(Settings):
     tasks_per_step: int = setting("Tasks in a step, over all replicas.", 5, least=1)
 
     widths: tuple[int, ...] = setting("Channels of each block.", (64, 128, 256, 512), least=1)
-    scale: float | None = setting(
-        "Multiplies distances into logits. Default: the method's published value.", None, above=0
+    strides: tuple[int, ...] = setting(
+        "How much each block shrinks its input. Default: 1, then 2 for the rest.", (), least=1
     )
-    penalty: float = setting("c in the penalty c·Σw²/2 on kernels.", 0.0005, least=0)
-    hidden_size: int = setting("Hidden units of g and h.", 300, least=1, methods=AM3)
-    drop_rate: float = setting("Dropout in g and h.", 0.7, least=0, below=1, methods=AM3)
-    semantic_penalty: float = setting("c for the kernels of g and h.", 0.001, least=0, methods=AM3)
+    scale: float | None = setting(
+        "Multiplies distances into logits. Default: the method's published value, or "
+        f"{FAST_SCALE:g} with --pretrain, which goes on to learn it.",
+        None,
+        above=0,
+    )
+    penalty: float = setting(
+        "c in the penalty c·Σw²/2 on kernels.", 0.0005, least=0, unless="pretrain"
+    )
+    hidden_size: int = setting(
+        "Hidden units of g and h.", 300, least=1, methods=AM3, unless="pretrain"
+    )
+    drop_rate: float = setting(
+        "Dropout in g and h.", 0.7, least=0, below=1, methods=AM3, unless="pretrain"
+    )
+    semantic_penalty: float = setting(
+        "c for the kernels of g and h.", 0.001, least=0, methods=AM3, unless="pretrain"
+    )
     gate_penalty: float = setting("c for the conditioning gates.", 0.01, least=0, methods=TADAM)
     auxiliary_batch: int = setting(
         "Pictures in a step of the auxiliary task; 0 turns it off.", 64, least=0, methods=TADAM
@@ -61,16 +78,28 @@ class TrainConfig(Settings):
     )
     learning_rate: float = setting("The first learning rate.", 0.1, above=0)
     rate_drops: tuple[float, ...] = setting(
-        "Fractions of the run, such as 7/12, at which the rate falls to a tenth.",
+        "Fractions of the method's steps, such as 7/12, at which the rate falls to a tenth.",
         (1 / 2, 7 / 12, 2 / 3),
         above=0,
         below=1,
     )
-    momentum: float = setting("SGD's momentum.", 0.9, least=0, below=1)
+    momentum: float = setting("The optimizers' momentum.", 0.9, least=0, below=1)
     clip_norm: float = setting("The greatest norm of each gradient tensor.", 1.0, above=0)
 
+    pretrain: float = setting(
+        "The fraction of the steps that train the backbone as a classifier of whole classes. "
+        "The rest fit the method on its cached features. 0 is the paper's recipe.",
+        0.0,
+        least=0,
+        below=1,
+        methods=CACHING,
+    )
+
     eval_every: int = setting(
-        "Steps between validations; the last step has one too. 0 turns them off.", 1000, least=0
+        "Steps between validations, after any pretraining; the last step has one too. "
+        "0 turns them off.",
+        1000,
+        least=0,
     )
     val_tasks: int = setting(
         "Tasks in a validation. 0 means 200, or one for every five steps of a short run.",
@@ -96,7 +125,11 @@ class TrainConfig(Settings):
         super().__post_init__()
         if not self.widths:
             raise UserError("--widths is empty; list the blocks' channels, as in 64,128,256,512.")
-        for name, value in PUBLISHED[self.method].items():
+        if self.strides and len(self.strides) != len(self.widths):
+            raise UserError(f"--widths has {len(self.widths)} blocks; give as many --strides.")
+        for name, value in (
+            {"scale": FAST_SCALE} if self.pretrain else PUBLISHED[self.method]
+        ).items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
         if not self.val_tasks:  # a short trial should not spend most of its time validating
@@ -106,34 +139,55 @@ class TrainConfig(Settings):
     def uses_semantics(self) -> bool:
         return self.method in AM3
 
+    @property
+    def pretrain_steps(self) -> int:
+        """The method itself keeps at least one step."""
+        return min(round(self.pretrain * self.steps), self.steps - 1)
+
     def recipe(self) -> dict[str, Any]:
         """Every setting that the trained weights depend on."""
         return {
             name: getattr(self, name)
             for name, rule in self.rules().items()
-            if rule.affects_result and reads(self.method, name)
+            if rule.affects_result and not self.ignores(name)
         }
 
+    def pretraining_recipe(self) -> dict[str, Any]:
+        """Every setting that the pretrained backbone depends on."""
+        shared = ("seed", "widths", "strides", "momentum", "precision", "steps", "pretrain")
+        return {name: getattr(self, name) for name in (*shared, *PretrainSettings.rules())}
+
+    def ignores(self, name: str) -> str | None:
+        """What keeps this run from reading the setting, in words."""
+        rule = self.rules()[name]
+        if rule.methods and self.method not in rule.methods:
+            return f"--method={self.method}"
+        if rule.needs and not getattr(self, rule.needs):
+            return f"A run without --{rule.needs}"
+        if rule.unless and getattr(self, rule.unless):
+            return f"A run with --{rule.unless}"
+        return None
+
     def rate(self, step: int) -> float:
-        """The learning rate of `step`, counted from 0."""
-        drops = sum(step >= max(1, round(at * self.steps)) for at in self.rate_drops)
+        """The method's learning rate at `step`, counted from the run's start."""
+        done, steps = step - self.pretrain_steps, self.steps - self.pretrain_steps
+        drops = sum(done >= max(1, round(at * steps)) for at in self.rate_drops)
         return self.learning_rate * 0.1**drops
-
-
-def reads(method: str, name: str) -> bool:
-    only = TrainConfig.rules()[name].methods
-    return not only or method in only
 
 
 def parse(argv: Sequence[str]) -> TrainConfig:
     """A plain flag beats a --method_default, which beats the method's published value."""
     values = flags.given(TrainConfig, argv)
     method = values.get("method", TrainConfig.method)
-    values = method_defaults(values.get("method_default", ()), method) | values
-    config = flags.build(TrainConfig, values)
-    for name in values:
-        if not reads(method, name):
-            raise UserError(f"--method={method} does not use --{name}; remove that flag.")
+    defaults = method_defaults(values.get("method_default", ()), method)
+    config = flags.build(TrainConfig, defaults | values)
+    # A default may go unread in the other recipe, but not by a method that it names.
+    misnamed = [
+        name for name in defaults if method not in (config.rules()[name].methods or [method])
+    ]
+    for name in (*misnamed, *values):
+        if cause := config.ignores(name):
+            raise UserError(f"{cause} does not use --{name}; remove that flag.")
     run_dir = str(config.run_dir).replace("{method}", method).replace("{seed}", str(config.seed))
     return dataclasses.replace(config, run_dir=Path(run_dir))
 

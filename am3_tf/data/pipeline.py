@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
+from am3_tf.data.augmentation import augment
+from am3_tf.data.crops import Crops
 from am3_tf.data.sampling import Sampler
 from am3_tf.errors import UserError
 
@@ -39,7 +41,7 @@ def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
             batch[name] = tf.reshape(pixels, [*positions.shape, size, size, 3])
         for name, array in template.arrays.items():
             batch[name] = tf.ensure_shape(batch[name], array.shape)
-        return batch
+        return augment(batch, sampler) if isinstance(sampler, Crops) else batch
 
     dataset = tf.data.Dataset.from_tensor_slices(np.asarray(indices, np.int64))
     try:

@@ -112,6 +112,17 @@ class Episodes:
         return stack([self.task(index * self.tasks + i) for i in range(self.tasks)])
 
 
+class AnyShots(Episodes):
+    """Each task has from 1 to `shots` pictures a class. Spare support has the label −1."""
+
+    def task(self, index: int) -> Draw:
+        pictures, arrays = super().task(index)
+        shots = int((self.shots + 1) ** generator(self.seed, "shots", index).random())
+        spare = np.arange(self.ways * self.shots) % self.shots >= shots
+        labels = np.where(spare, -1, arrays["support_labels"])
+        return Draw(pictures, arrays | {"support_labels": labels})
+
+
 def stack(draws: list[Draw]) -> Draw:
     def join(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
@@ -144,3 +155,19 @@ class InOrder:
     def draw(self, index: int) -> Draw:
         rows = np.arange(index * self.size, (index + 1) * self.size)
         return Draw({"images": self.positions.take(rows, mode="wrap")[None]}, {})
+
+
+@dataclasses.dataclass(frozen=True)
+class Cached:
+    """The draws of `sampler`, with a row of `features` in place of each picture."""
+
+    sampler: Sampler
+    features: np.ndarray
+
+    @property
+    def split(self) -> Split:
+        return self.sampler.split
+
+    def draw(self, index: int) -> Draw:
+        pictures, arrays = self.sampler.draw(index)
+        return Draw({}, arrays | {name: self.features[at] for name, at in pictures.items()})

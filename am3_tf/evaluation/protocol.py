@@ -21,7 +21,8 @@ def validation_episodes(config: TrainConfig) -> Episodes:
     )
 
 
-def evaluation_episodes(run: Run, config: EvaluateConfig) -> Episodes:
+def evaluation_episodes(run: Run, config: EvaluateConfig) -> list[Episodes]:
+    """The tasks at each shot count."""
     folder = config.data_dir or run.config.data_dir
     split = Split(folder, config.split)
     manifest = split.manifest
@@ -35,10 +36,10 @@ def evaluation_episodes(run: Run, config: EvaluateConfig) -> Episodes:
             f"{folder} has {manifest.pictures.size}-pixel pictures, unlike the run; "
             f"prepare it with --image_size={run.pictures.size}."
         )
-    if run.config.uses_semantics and manifest.semantics != run.semantics:
+    if run.config.uses_semantics and config.use_names and manifest.semantics != run.semantics:
         raise UserError(
-            f"The class vectors in {folder} come from other word vectors than the run's; "
-            f"prepare it with the run's own {run.semantics.source}."
+            f"The class vectors in {folder} come from other word vectors or text sources than "
+            f"the run's; prepare it with the run's own {run.semantics.source}."
         )
 
     # Another data set may hold out classes that this run has learned from or was chosen on.
@@ -46,12 +47,15 @@ def evaluation_episodes(run: Run, config: EvaluateConfig) -> Episodes:
     used = {c for name in earlier if name in run.splits for c in run.splits[name].classes}
     if seen := [c.id for c in split.classes if c.id in used]:
         note(f"Leaving out {len(seen)} classes that the run has seen: {some(seen)}.")
-    return Episodes(
-        split,
-        ways=config.ways or run.config.ways,
-        shots=config.shots or run.config.shots,
-        queries=config.queries or PAPER_QUERIES,
-        at_most=config.queries is None,
-        seed=config.seed,
-        without=used,
-    )
+    return [
+        Episodes(
+            split,
+            ways=config.ways or run.config.ways,
+            shots=shots,
+            queries=config.queries or PAPER_QUERIES,
+            at_most=config.queries is None,
+            seed=config.seed,
+            without=used,
+        )
+        for shots in config.shots or [run.config.shots]
+    ]

@@ -16,6 +16,9 @@ class ClassVector:
     vector: np.ndarray
     words: list[str]  # those that were averaged
     unknown: list[str]  # words of the same synonym that have no vector
+    synset: str | None = None  # the id of its meaning in WordNet
+    meaning: str | None = None  # that meaning's relatives, for the user to check
+    sentence: str | None = None  # what the sentence encoder was given
 
 
 def synonyms(name: str) -> list[list[str]]:

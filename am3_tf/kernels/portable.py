@@ -18,9 +18,9 @@ class Compute:
     winograd: bool = False
 
 
-def conv(x: Tensor, kernel: Tensor, allow_winograd: bool = False) -> Tensor:
-    """Stride 1, zero-padded to the same size."""
-    return ops.conv(x, kernel, padding="same", data_format="channels_last")
+def conv(x: Tensor, kernel: Tensor, allow_winograd: bool = False, stride: int = 1) -> Tensor:
+    """Zero-padded, so that a side shrinks by `stride` alone."""
+    return ops.conv(x, kernel, stride, padding="same", data_format="channels_last")
 
 
 def normalize(

@@ -16,3 +16,8 @@ def distances(queries: Tensor, prototypes: Tensor) -> Tensor:
     """Euclidean, not squared: [T, Q, D] and [T, N, D] to [T, Q, N]."""
     squares = ops.sum(ops.square(queries[:, :, None] - prototypes[:, None]), axis=-1)
     return ops.sqrt(ops.maximum(squares, 1e-12))  # the root has no gradient at 0
+
+
+def unit(x: Tensor) -> Tensor:
+    """Rows of length 1. A row of zeros stays so."""
+    return x * ops.rsqrt(ops.maximum(ops.sum(ops.square(x), axis=-1, keepdims=True), 1e-12))

@@ -75,21 +75,28 @@ class NormalizedDense(Normalized):
 
 
 class NormalizedConv(Normalized):
-    """[B, H, W, C] to [B, H, W, width]. Batch statistics span the rows of all replicas."""
+    """[B, H, W, C] to [B, H/stride, W/stride, width]. Batch statistics span all replicas."""
 
     def __init__(
-        self, width: int, penalty: float, size: int = 3, winograd: bool = False, **kwargs: Any
+        self,
+        width: int,
+        penalty: float,
+        size: int = 3,
+        stride: int = 1,
+        winograd: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(width, penalty, **kwargs)
-        self.size, self.winograd = size, winograd
+        self.size, self.stride, self.winograd = size, stride, winograd
         self.window = (size, size)
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         if not training:
             kernel, bias = self.folded()
-            return ops.add(kernels.conv(x, kernel, self.winograd), bias)
-        y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.winograd)
+            return ops.add(kernels.conv(x, kernel, self.winograd, self.stride), bias)
+        y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.winograd, self.stride)
         return self.remember(*kernels.normalize_pictures(y, self.gamma, self.beta, EPSILON))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "size": self.size, "winograd": self.winograd}
+        names = ("size", "stride", "winograd")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

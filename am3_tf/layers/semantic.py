@@ -11,6 +11,12 @@ from am3_tf.kernels.portable import Tensor
 from am3_tf.layers.normalized import NormalizedDense, Shape
 
 
+def mixed(h: Tensor, w: Tensor, p: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Prototypes and λ, given the logit h [T, N, 1] of λ."""
+    mix = ops.where(counts[..., None] > 0, ops.sigmoid(h), 0.0)
+    return mix * p + (1 - mix) * w, mix[..., 0]
+
+
 class SemanticTransform(keras.layers.Layer):
     """g: class vectors [T, N, E] to the visual space, [T, N, width]. h has the same form.
 
@@ -63,9 +69,7 @@ class AdaptiveMixture(keras.layers.Layer):
     def call(
         self, w: Tensor, p: Tensor, counts: Tensor, training: bool = False, seed: Tensor = None
     ) -> tuple[Tensor, Tensor]:
-        mix = ops.sigmoid(self.h(w, training=training, seed=seed))
-        mix = ops.where(counts[..., None] > 0, mix, 0.0)
-        return mix * p + (1 - mix) * w, mix[..., 0]
+        return mixed(self.h(w, training=training, seed=seed), w, p, counts)
 
     def get_config(self) -> dict[str, Any]:
         names = ("hidden_size", "drop_rate", "penalty")

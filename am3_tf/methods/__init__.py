@@ -4,6 +4,7 @@ from am3_tf.config.train import TrainConfig
 from am3_tf.kernels.portable import Compute
 from am3_tf.methods.am3 import AM3ProtoNets, AM3Tadam
 from am3_tf.methods.base import Method
+from am3_tf.methods.fast import FastAM3, FastProtoNets
 from am3_tf.methods.protonets import ProtoNets
 from am3_tf.methods.tadam import Tadam
 
@@ -13,12 +14,13 @@ METHODS: dict[str, type[Method]] = {
     "tadam": Tadam,
     "am3_tadam": AM3Tadam,
 }
+FAST: dict[str, type[Method]] = {"protonets": FastProtoNets, "am3_protonets": FastAM3}
 
 
 def build_method(
     config: TrainConfig, *, classes: int, semantics_width: int, compute: Compute
 ) -> Method:
-    kind = METHODS[config.method]
+    kind = (FAST if config.pretrain else METHODS)[config.method]
     method = kind(config, classes=classes, semantics_width=semantics_width, compute=compute)
     method.build(None)
     return method

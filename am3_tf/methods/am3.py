@@ -1,7 +1,5 @@
 """AM3: each prototype is a mixture of its pictures' mean and its transformed class vector."""
 
-from keras import ops
-
 from am3_tf.kernels.portable import Tensor
 from am3_tf.layers.semantic import AdaptiveMixture, SemanticTransform
 from am3_tf.methods.base import Description
@@ -23,11 +21,13 @@ class AM3ProtoNets(ProtoNets):
         self, support: Tensor, labels: Tensor, semantics: Tensor, *, training: bool, seed: Tensor
     ) -> Description:
         visual = super().describe(support, labels, semantics, training=training, seed=seed)
+        if not self.use_names:
+            return visual
         w = self.g(semantics, training=training, seed=seed)
         prototypes, mix = self.mixture(
             w, visual.prototypes, visual.counts, training=training, seed=seed
         )
-        return visual._replace(prototypes=prototypes, mix=mix, known=ops.ones_like(visual.known))
+        return visual.mixed(prototypes, mix)
 
 
 class AM3Tadam(AM3ProtoNets, Tadam):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
 from am3_tf.config.train import TrainConfig
@@ -25,13 +26,22 @@ class Description(NamedTuple):
     mix: Tensor  # [T, N] λ, the pictures' share in each prototype
     context: Any = ()  # whatever else the method's `score` needs
 
+    def mixed(self, prototypes: Tensor, mix: Tensor) -> "Description":
+        """With the classes' names mixed in, which make every class known."""
+        return self._replace(prototypes=prototypes, mix=mix, known=ops.ones_like(self.known))
+
 
 @dataclasses.dataclass(frozen=True)
 class Objective:
     """One thing to minimize. The trainer adds the penalties of `variables` to the loss.
 
     `loss(batch, seed)` returns metrics, of which "loss" is the mean over the whole batch.
-    At each of `steps`, the batch is the draw of `feed` with that index.
+    At each of `steps`, the batch is the draw of `feed` with that index, and the learning
+    rate is `rate(step)`. Objectives that share an optimizer share their name too.
+
+    An objective with `fit` trains on cached features. The trainer embeds the split once, calls
+    `fit` with the result, and puts features in place of each batch's pictures. A resumed run
+    calls `fit` again, so it must leave `variables` alone.
     """
 
     name: str
@@ -40,6 +50,8 @@ class Objective:
     variables: Sequence[keras.Variable]
     optimizer: keras.Optimizer
     steps: Sequence[int]
+    rate: Callable[[int], float]
+    fit: Callable[[np.ndarray], None] | None = None
 
 
 class Method(keras.layers.Layer, abc.ABC):
@@ -59,6 +71,10 @@ class Method(keras.layers.Layer, abc.ABC):
 
     #: Whether `embed` does the costly work, so that an evaluation should do it once a picture.
     embeds_once = True
+    #: Pictures in one pass of an evaluation, so that its memory stays flat.
+    chunk = 25
+    #: Off, a method that reads class vectors goes by the pictures alone.
+    use_names = True
 
     @abc.abstractmethod
     def embed(self, images: Tensor, *, training: bool) -> Tensor:

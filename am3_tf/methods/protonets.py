@@ -18,8 +18,9 @@ class ProtoNets(Method):
     def build(self, input_shape: None = None) -> None:
         self.backbone = ResNet12(
             self.config.widths,
-            self.config.penalty,
+            0.0 if self.config.pretrain else self.config.penalty,
             self.compute.winograd,
+            self.config.strides,
             dtype=self.compute.policy,
             name="backbone",
         )
@@ -35,11 +36,18 @@ class ProtoNets(Method):
         return Description(prototypes, counts, known=counts > 0, mix=ops.ones_like(counts))
 
     def score(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
-        logits = ops.multiply(self.config.scale, -distances(queries, description.prototypes))
+        logits = ops.multiply(self.scale(), -distances(queries, description.prototypes))
         return ops.where(description.known[:, None], logits, IMPOSSIBLE)
 
+    def scale(self) -> Tensor:
+        return self.config.scale
+
     def episode_loss(self, batch: dict[str, Tensor], seed: Tensor) -> Metrics:
-        logits, description = self.classify(batch, training=True, seed=seed)
+        return self.episode_metrics(*self.classify(batch, training=True, seed=seed), batch)
+
+    def episode_metrics(
+        self, logits: Tensor, description: Description, batch: dict[str, Tensor]
+    ) -> Metrics:
         metrics = classification(logits, batch["query_labels"])
         if self.config.uses_semantics:
             metrics["lambda"] = ops.mean(description.mix)
@@ -57,5 +65,6 @@ class ProtoNets(Method):
                 self.episode_variables(),
                 ClippedSGD(self.config),
                 range(self.config.steps),
+                self.config.rate,
             )
         ]

@@ -7,7 +7,7 @@ from typing import Any
 from am3_tf import storage
 from am3_tf.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 SPLITS = ("train", "val", "test")
 RECORDS, INDEX, EMBEDDINGS = "{}.tfrecord", "{}.index.npy", "{}.embeddings.npy"
@@ -22,6 +22,8 @@ class ClassEntry:
     name: str
     words: list[str]  # those averaged into its vector
     count: int
+    synset: str | None = None  # its meaning in WordNet, where that was read
+    sentence: str | None = None  # what the sentence encoder was given
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +52,12 @@ class Semantics:
     source: str = dataclasses.field(compare=False)
     sha256: str
     width: int
+    parts: list["Semantics"] = dataclasses.field(default_factory=list, compare=False)  # if joined
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Semantics":
+        parts = [cls.of(part) for part in stored.get("parts", ())]
+        return cls(stored["source"], stored["sha256"], stored["width"], parts)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,6 +83,6 @@ class Manifest:
                 dataset=content["dataset"],
                 layout=content["layout"],
                 pictures=Pictures(**content["pictures"]),
-                semantics=Semantics(**content["semantics"]),
+                semantics=Semantics.of(content["semantics"]),
                 splits={name: SplitEntry.of(split) for name, split in content["splits"].items()},
             )

@@ -4,7 +4,8 @@ Not tf.train.Checkpoint: under Keras 3 it skips sublayers that are held in a lis
 """
 
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import keras
@@ -31,17 +32,23 @@ def save(path: Path, variables: Variables, **facts: float) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def restore(path: Path, variables: Variables) -> dict[str, float]:
-    """Sets every one of `variables`, and returns the facts that were saved beside them."""
+@contextmanager
+def opened(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
     try:
         with np.load(path) as stored:
-            if missing := [name for name in variables if name not in stored]:
-                raise UserError(f"{path} lacks {some(missing)}; restore this run's own file.")
-            for name, variable in variables.items():
-                variable.assign(stored[name])
-            return {n.removeprefix(FACT): stored[n].item() for n in stored if n.startswith(FACT)}
+            yield stored
     except (zipfile.BadZipFile, ValueError, EOFError):
         raise UserError(f"{path} is damaged; restore it from a copy, or delete it.") from None
+
+
+def restore(path: Path, variables: Variables) -> dict[str, float]:
+    """Sets every one of `variables`, and returns the facts that were saved beside them."""
+    with opened(path) as stored:
+        if missing := [name for name in variables if name not in stored]:
+            raise UserError(f"{path} lacks {some(missing)}; restore this run's own file.")
+        for name, variable in variables.items():
+            variable.assign(stored[name])
+        return {n.removeprefix(FACT): stored[n].item() for n in stored if n.startswith(FACT)}
 
 
 def new_method(run: Run, compute: Compute) -> Method:

@@ -1,18 +1,21 @@
 """The outer loop: objectives, validation, checkpoints and progress. It knows no method."""
 
 import dataclasses
+import functools
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
+import numpy as np
 import tensorflow as tf
 
 from am3_tf.console import note, progress
-from am3_tf.data.pipeline import batches
+from am3_tf.data.pipeline import Batch, batches
+from am3_tf.data.sampling import Cached
 from am3_tf.errors import UserError
 from am3_tf.methods.base import Method
 from am3_tf.records.reader import Split
-from am3_tf.training import checkpoints
+from am3_tf.training import checkpoints, features
 from am3_tf.training.run import Run
 from am3_tf.training.step import Update
 from am3_tf.training.summaries import Summaries
@@ -34,21 +37,33 @@ class Throughput:
 
 
 class Feed:
-    """An objective's update, and its batches from step `start` on."""
+    """An objective's update, and its batches from step `start` on.
 
-    def __init__(self, update: Update, start: int) -> None:
+    `cache` gives the features, when an objective with `fit` takes its first batch.
+    """
+
+    def __init__(self, update: Update, start: int, cache: Callable[[], np.ndarray]) -> None:
         self.update, self.objective = update, update.objective
         steps = [step for step in self.objective.steps if step >= start]
         self.due = set(steps)
-        self.batches = batches(self.objective.feed, steps)
-        sizes = [at.size for at in self.objective.feed.draw(0).pictures.values()]
-        if min(sizes) < update.strategy.num_replicas_in_sync:
-            raise UserError(
-                f"A pass of {min(sizes)} pictures leaves some replicas with none; "
-                f"use --replicas={min(sizes)} or fewer."
-            )
-        self.pictures = sum(sizes)
+        self.batches = self.read(steps, cache)
+        self.pictures = 0
         self.traced = False
+        if not self.objective.fit:
+            sizes = [at.size for at in self.objective.feed.draw(0).pictures.values()]
+            if min(sizes) < update.strategy.num_replicas_in_sync:
+                raise UserError(
+                    f"A pass of {min(sizes)} pictures leaves some replicas with none; "
+                    f"use --replicas={min(sizes)} or fewer."
+                )
+            self.pictures = sum(sizes)
+
+    def read(self, steps: list[int], cache: Callable[[], np.ndarray]) -> Iterator[Batch]:
+        sampler = self.objective.feed
+        if self.objective.fit:
+            sampler = Cached(sampler, cache())
+            self.objective.fit(sampler.features)
+        yield from batches(sampler, steps)
 
 
 class Trainer:
@@ -66,11 +81,21 @@ class Trainer:
             self.updates = [Update(objective, strategy) for objective in method.objectives(split)]
         self.weights = method.named_weights()
         self.state = self.weights | {k: v for update in self.updates for k, v in update.state()}
+        self.features = functools.partial(features.cached, run, method, split)
         self.step = 0
         if saved := run.checkpoints():
             self.step = int(checkpoints.restore(saved[-1], self.state)["step"])
         self.chosen = checkpoints.restore(run.chosen, {}) if run.chosen.exists() else {}
         self.throughput = Throughput()
+
+    def borrow(self, lender: Run) -> None:
+        """Takes the lender's backbone in place of pretraining."""
+        backbone = {k: v for k, v in self.weights.items() if k.startswith("backbone/")}
+        checkpoints.restore(lender.checkpoints()[-1], backbone)
+        if lender.features.exists() and lender.config.view_sizes == self.config.view_sizes:
+            features.save(self.run, features.load(lender))
+        self.step = self.config.pretrain_steps
+        self.save()
 
     def train(self) -> None:
         try:
@@ -84,46 +109,49 @@ class Trainer:
 
     def loop(self) -> None:
         config, start = self.config, self.step
-        feeds = [Feed(update, start) for update in self.updates]
+        feeds = [Feed(update, start, self.features) for update in self.updates]
         summaries = Summaries(self.run.folder / "tensorboard")
         saved_at = time.monotonic()
         note("The first step builds the graph, so it takes longer than the rest.")
         with progress("train", config.steps, "step", start) as bar:
             while self.step < config.steps:
-                for feed in feeds:
-                    if self.step in feed.due:
-                        self.advance(feed, summaries)
-                summaries.add("train", {"learning_rate": config.rate(self.step)})
+                active = [feed for feed in feeds if self.step in feed.due]
+                for feed in active:
+                    self.advance(feed, summaries)
                 self.step += 1
                 bar.update()
 
-                last = self.step == config.steps
-                choosing = last or (config.eval_every and self.step % config.eval_every == 0)
+                regular = config.eval_every and self.step % config.eval_every == 0
+                choosing = self.step == config.steps or (
+                    regular and self.step > config.pretrain_steps
+                )
                 due = time.monotonic() - saved_at >= config.checkpoint_seconds
                 if choosing:
                     self.choose(summaries)
                 if choosing or self.step % config.log_every == 0:
-                    means, name = summaries.write(self.step), feeds[-1].objective.name
+                    means, name = summaries.write(self.step), active[-1].objective.name
                     shown = {k: v for k in ("loss", "accuracy") if (v := means.get(f"{name}/{k}"))}
                     bar.set_postfix(shown, refresh=False)
                 # After the choice, so that a resumed run never skips one.
-                if choosing or due:
+                if choosing or due or self.step == config.pretrain_steps:
                     self.save()
                     saved_at = time.monotonic()
 
     def advance(self, feed: Feed, summaries: Summaries) -> None:
         began = time.perf_counter()
         batch = next(feed.batches)
-        metrics = feed.update(batch, (self.config.seed, self.step), self.config.rate(self.step))
+        rate = feed.objective.rate(self.step)
+        metrics = feed.update(batch, (self.config.seed, self.step), rate)
         seconds = time.perf_counter() - began
         if not math.isfinite(metrics["loss"]):
             raise FloatingPointError(metrics)
         summaries.add(feed.objective.name, metrics)
-        if feed.traced:
+        summaries.add("train", {"learning_rate": rate})
+        if feed.pictures and feed.traced:
             self.throughput.pictures += feed.pictures
             self.throughput.seconds += seconds
             summaries.add("train", {"images_per_second": feed.pictures / seconds})
-        elif "support" in batch:
+        elif feed.pictures and "support" in batch:
             summaries.show_episode(self.step, batch)
         feed.traced = True
 

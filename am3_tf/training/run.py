@@ -14,7 +14,7 @@ from am3_tf.errors import UserError, some
 from am3_tf.records.manifest import Manifest, Pictures, Semantics
 from am3_tf.records.reader import Split
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN = "run.json"
 
 
@@ -45,11 +45,11 @@ class Run:
         return cls(config, manifest.pictures, manifest.semantics, used)
 
     @classmethod
-    def load(cls, folder: Path) -> "Run":
+    def load(cls, folder: Path, flag: str = "run_dir") -> "Run":
         if not (folder / RUN).is_file():
             raise UserError(
                 f"There is no run in {folder}; "
-                "make one with `python -m am3_tf.train`, or point --run_dir at it."
+                f"make one with `python -m am3_tf.train`, or point --{flag} at it."
             )
         with storage.read_json(folder / RUN, FORMAT_VERSION) as content:
             recipe: dict[str, Any] = {
@@ -58,7 +58,7 @@ class Run:
             return cls(
                 TrainConfig(**recipe, data_dir=Path(content["data_dir"]), run_dir=folder),
                 Pictures(**content["pictures"]),
-                Semantics(**content["semantics"]),
+                Semantics.of(content["semantics"]),
                 {name: SplitUsed(**used) for name, used in content["splits"].items()},
             )
 
@@ -70,6 +70,11 @@ class Run:
     def chosen(self) -> Path:
         """The weights that did best on validation or, without validation, the last ones."""
         return self.folder / "model.npz"
+
+    @property
+    def features(self) -> Path:
+        """The training pictures as the pretrained backbone embeds them."""
+        return self.folder / "features.npz"
 
     def checkpoint(self, step: int) -> Path:
         return self.folder / "checkpoints" / f"step-{step:09d}.npz"
@@ -108,12 +113,9 @@ class Run:
                 raise UserError(f"{self.folder} holds other files; pick a new --run_dir.")
             return
         earlier = Run.load(self.folder)
-        was, now = earlier.config.recipe(), self.config.recipe()
-        changed = [name for name in was if name in now and was[name] != now[name]]
-        if changed:
-            changes = [f"--{name}={show(was[name])} (not {show(now[name])})" for name in changed]
+        if changes := differences(earlier.config.recipe(), self.config.recipe()):
             raise UserError(
-                f"{self.folder} was started with {some(changes)}; "
+                f"{self.folder} was started with {changes}; "
                 "use the same flags to resume it, or pick a new --run_dir."
             )
         if earlier.splits != self.splits:
@@ -122,5 +124,31 @@ class Run:
                 "point --data_dir at that data, or pick a new --run_dir."
             )
 
+    def lender(self) -> "Run | None":
+        """The run of --backbone_from, while this one has no weights of its own.
+
+        It must have done just the pretraining that this run would, so the result is the same.
+        """
+        if not self.config.backbone_from or self.checkpoints():
+            return None
+        other = Run.load(self.config.backbone_from, "backbone_from")
+        theirs, ours = other.config.pretraining_recipe(), self.config.pretraining_recipe()
+        if changes := differences(theirs, ours):
+            fault = f"was started with {changes}"
+        elif other.splits["train"].sha256 != self.splits["train"].sha256:
+            fault = "trained on other pictures"
+        elif not any(
+            file >= other.checkpoint(self.config.pretrain_steps) for file in other.checkpoints()
+        ):
+            fault = "has no checkpoint from after its pretraining"
+        else:
+            return other
+        raise UserError(f"{other.folder} {fault}; leave out --backbone_from, or name another run.")
+
     def trained_on(self, manifest: Manifest) -> bool:
         return all(SplitUsed.of(manifest, name) == used for name, used in self.splits.items())
+
+
+def differences(was: dict[str, Any], now: dict[str, Any]) -> str:
+    changed = [name for name in was if name in now and was[name] != now[name]]
+    return some([f"--{name}={show(was[name])} (not {show(now[name])})" for name in changed])

@@ -31,6 +31,13 @@ def test_the_schedule_scales_with_steps():
     assert experiment("mini1", "--steps=1").rate(0) == 0.1
 
 
+def test_both_stages_of_the_fast_recipe_scale_with_steps():
+    short = experiment("mini_fast", "--steps=120")
+    assert (short.pretrain_steps, drops(short)) == (108, [114, 115, 116])
+    assert experiment("mini_fast", "--steps=1").pretrain_steps == 0
+    assert not experiment("mini_fast", "--method=tadam").pretrain
+
+
 def test_a_short_run_validates_on_fewer_tasks():
     tasks = [experiment("mini1", f"--steps={steps}").val_tasks for steps in (1, 200, 30_000)]
     assert tasks == [2, 40, 200]
@@ -69,6 +76,13 @@ def test_every_flagfile_runs_every_method_in_a_folder_of_its_own():
         (["--widths="], "--widths is empty"),
         (["--run_dir="], "give a path"),
         (["--method_default=tadm:scale=1"], "known method"),
+        (["--crop_sizes=32"], "without --pretrain does not use --crop_sizes"),
+        (["--pretrain=0.5"], "am3_tadam does not use --pretrain"),
+        (["--method=am3_protonets", "--pretrain=.5", "--drop_rate=0"], "with --pretrain does not"),
+        (["--method_default=am3_tadam:pretrain=0.5"], "does not use --pretrain"),
+        (["--strides=1,2"], "4 blocks; give as many --strides"),
+        (["--crop_sizes=32,48,64"], "fraction between each two"),
+        (["--view_sizes="], "--view_sizes is empty"),
         (["steps=3"], "is not a flag"),
         (["--flagfile=nowhere.flags"], "no flagfile"),
     ],

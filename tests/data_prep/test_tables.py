@@ -1,6 +1,6 @@
 import pytest
 
-from data_prep.class_names import read_class_names
+from data_prep.class_names import read_class_names, read_descriptions
 from data_prep.splits import read_split_file
 from data_prep.tables import read_table
 from tests.helpers import refused
@@ -45,6 +45,18 @@ def test_class_names_as_people_save_them(file, text):
         "n1": "house finch, linnet",
         "n2": "goose",
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n1 4 legs, and a seat",
+        "n1,4 legs, and a seat\nn2,",
+        'Class;Name;Description\r\nn1;stool;"4 legs,\r\nand a seat"\r\nn2;goose;\r\n',
+    ],
+)
+def test_descriptions_as_people_save_them(file, text):
+    assert read_descriptions(file(text), ["n1", "n2"]) == {"n1": "4 legs, and a seat"}
 
 
 @pytest.mark.parametrize("text", ['{"0": ["n1", "goose"]}', '{"n1": "goose"}'])

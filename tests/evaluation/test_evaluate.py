@@ -1,9 +1,11 @@
+import json
 import shutil
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from am3_tf import evaluate as command
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import Episodes
 from am3_tf.evaluation.evaluator import Evaluator
@@ -38,14 +40,14 @@ def test_the_evaluator_equals_classifying_each_task_whole(data, name, monkeypatc
         expected.append(100 * np.mean(guesses == task["query_labels"]))
         varied.append(len(np.unique(guesses)) > 1)
     assert any(varied)
-    np.testing.assert_allclose(Evaluator(method, episodes, 5)().accuracies, expected)
+    np.testing.assert_allclose(Evaluator(method, 5)(episodes)[0].accuracies, expected)
 
 
 def test_each_picture_is_embedded_once(data):
     episodes = Episodes(Split(data, "val"), ways=5, shots=1, queries=50, seed=0)
-    evaluator, seen = Evaluator(tiny_method("am3_protonets"), episodes, 30), []
+    evaluator, seen = Evaluator(tiny_method("am3_protonets"), 30), []
     evaluator.embed = lambda images: seen.append(images.shape[1]) or tf.zeros((1, seen[-1], 8))
-    evaluator()
+    evaluator(episodes, Episodes(episodes.split, ways=5, shots=2, queries=40, seed=0))
     assert sum(seen) - seen[-1] < len(episodes.split) <= sum(seen)
 
 
@@ -53,6 +55,21 @@ def test_the_result_states_its_protocol(trained):
     result = evaluate(trained("am3_protonets"), shots=2, ways=4)
     protocol = [result[key] for key in ("split", "ways", "shots", "queries", "tasks")]
     assert protocol == ["test", 4, 2, 40, 6]
+
+
+def test_several_shot_counts_score_as_each_alone(trained):
+    run = trained("fast_am3_protonets")
+    lines = helpers.call(command, "--json", run_dir=run, tasks=6, shots="1,3", precision="float32")
+    one, three = map(json.loads, lines.splitlines())
+    assert (one["shots"], three) == (1, pytest.approx(evaluate(run, shots=3)))
+    assert one["lambda_mean"] < three["lambda_mean"]
+
+
+def test_the_pictures_alone_need_no_class_vectors_of_the_run(trained, other_data, tmp_path):
+    other = other_data(word_vectors=helpers.write_vectors(tmp_path / "words.txt", width=3))
+    result = evaluate(trained("fast_am3_protonets"), data_dir=other, use_names=False)
+    assert (result["names"], result["lambda_mean"]) == (False, 1)
+    assert result["accuracy"] == evaluate(trained("fast_protonets"))["accuracy"]
 
 
 def test_the_result_has_an_interval_when_tasks_differ(trained):

@@ -7,7 +7,7 @@ import tensorflow as tf
 from am3_tf.config.train import PUBLISHED
 from am3_tf.kernels.portable import Compute
 from am3_tf.methods import METHODS
-from tests.helpers import noise, tiny_method
+from tests.helpers import VARIANTS, noise, tiny_method
 
 RANDOM = np.random.default_rng(0)
 TASK = {
@@ -18,7 +18,7 @@ TASK = {
 }
 
 
-@pytest.fixture(scope="module", params=METHODS)
+@pytest.fixture(scope="module", params=VARIANTS)
 def method(request):
     return tiny_method(request.param)
 
@@ -80,6 +80,13 @@ def test_only_am3_reads_the_class_vectors(method):
     assert same != method.config.uses_semantics
 
 
+def test_without_names_am3_goes_by_the_pictures_alone(method, monkeypatch):
+    monkeypatch.setattr(method, "use_names", False)
+    result, description = classify(method, semantics=-TASK["semantics"])
+    np.testing.assert_array_equal(result[0], logits(method))
+    np.testing.assert_array_equal(description.mix, 1)
+
+
 def test_scoring_changes_no_weight(method):
     before = method.get_weights()
     logits(method)
@@ -87,14 +94,15 @@ def test_scoring_changes_no_weight(method):
 
 
 def test_bfloat16_stays_close_and_keeps_float32_weights(method):
-    half = tiny_method(method.config.method, Compute("mixed_bfloat16"))
+    half = tiny_method(method.variant, Compute("mixed_bfloat16"))
     assert {weight.dtype for weight in half.weights} == {"float32"}
     difference = np.abs(logits(half) - logits(method)).max()
     assert 0 < difference < 0.05 * np.abs(logits(method)).max()
 
 
-def test_bfloat16_training_convolves_and_normalizes_in_bfloat16_with_the_fused_op(method):
-    half = tiny_method(method.config.method, Compute("mixed_bfloat16"))
+@pytest.mark.parametrize("name", METHODS)
+def test_bfloat16_training_convolves_and_normalizes_in_bfloat16_with_the_fused_op(name):
+    half = tiny_method(name, Compute("mixed_bfloat16"))
     forward = tf.function(lambda task: half.classify(task, training=True, seed=tf.constant([0, 0])))
     graph = forward.get_concrete_function(tf.nest.map_structure(tf.constant, TASK)).graph
     dtypes = {

@@ -59,7 +59,7 @@ def own_logits(folder, tasks):
     return trained_method(run, run.chosen, Compute())[0].classify(tasks, training=False)[0]
 
 
-@pytest.mark.parametrize("method", ["am3_tadam", "protonets"])
+@pytest.mark.parametrize("method", ["am3_tadam", "protonets", "fast_am3_protonets"])
 def test_it_agrees_with_evaluate_without_the_package(method, exported, trained, data, tmp_path):
     tasks = first_tasks(data, 6)
     np.savez(tmp_path / "tasks.npz", **tasks)
@@ -88,9 +88,9 @@ def test_it_runs_in_saved_model_cli(exported, trained, data, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "out/logits.npy"), expected, 1e-4, 1e-4)
 
 
-@pytest.fixture(scope="module")
-def serve(exported):
-    model = tf.saved_model.load(exported("am3_tadam"))
+@pytest.fixture(scope="module", params=["am3_tadam", "fast_am3_protonets"])
+def serve(exported, request):
+    model = tf.saved_model.load(exported(request.param))
 
     def call(labels, pictures=None):
         support = np.zeros((len(labels) if pictures is None else pictures, 30, 20, 3), np.uint8)

@@ -36,6 +36,11 @@ def test_one_and_two_replicas_agree_without_dropout(weights):
     assert_same(weights(1, **settings), weights(2, **settings))
 
 
+def test_the_fast_recipe_gives_the_same_run_on_two_replicas(weights):
+    settings = {"method": "fast_am3_protonets", "widths": "4,8", "steps": 6}
+    assert_same(weights(1, **settings), weights(2, **settings), tolerance=2e-3)
+
+
 def test_more_replicas_than_pictures_are_refused(weights):
     with refused("--replicas=5 or fewer"):
         weights(8, tasks_per_step=1)

@@ -42,11 +42,11 @@ def test_a_killed_run_ends_as_an_unbroken_one(data, tmp_path):
 def test_the_best_validation_is_kept_across_a_resume(data, tmp_path, monkeypatch):
     script = iter([40, 70, KeyboardInterrupt, 50, 70])
 
-    def validate(self):
+    def validate(self, episodes):
         if (accuracy := next(script)) is KeyboardInterrupt:
             shutil.copy(tmp_path / "run/checkpoints/step-000000002.npz", tmp_path / "second.npz")
             raise KeyboardInterrupt
-        return Scores(np.array([accuracy]), np.ones((1, 5)))
+        return [Scores(np.array([accuracy]), np.ones((1, 5)))]
 
     monkeypatch.setattr(Evaluator, "__call__", validate)
     with pytest.raises(KeyboardInterrupt):

@@ -1,0 +1,88 @@
+"""The settings of the fast recipe. Their defaults were chosen for miniImageNet."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+from am3_tf.config.settings import Settings, setting
+from am3_tf.errors import UserError
+
+FAST_SCALE = 12.0  # for features of length 1
+
+fast = functools.partial(setting, needs="pretrain")
+for_am3 = functools.partial(fast, methods=("am3_protonets",))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PretrainSettings(Settings):
+    pretrain_batch: int = fast("Pictures in a step of pretraining.", 256, least=2)
+    pretrain_rate: float = fast(
+        "Muon's highest rate: about the share by which a kernel moves in a step.", 0.02, above=0
+    )
+    crop_sizes: tuple[int, ...] = fast(
+        "Pixels that random crops are resized to, one size after another.",
+        (64, 96),
+        least=8,
+        below=1025,
+    )
+    crop_changes: tuple[float, ...] = fast(
+        "Fractions of the pretraining at which the next crop size begins.",
+        (0.85,),
+        above=0,
+        below=1,
+    )
+    least_crop: float = fast("The least share of a picture in a crop.", 0.2, above=0, below=1)
+    colour_jitter: float = fast(
+        "The greatest change in brightness, contrast and saturation.", 0.3, least=0, below=1
+    )
+    turned_share: float = fast(
+        "The share of pictures turned by quarter turns, each turn a class of its own.",
+        0.25,
+        least=0,
+        below=1,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.crop_sizes) == 1:
+            object.__setattr__(self, "crop_changes", ())
+        if len({*self.crop_changes}) + 1 != len(self.crop_sizes):
+            raise UserError(
+                "--crop_changes needs a fraction between each two --crop_sizes; mend it."
+            )
+        object.__setattr__(self, "crop_changes", tuple(sorted({*self.crop_changes})))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FastSettings(PretrainSettings):
+    backbone_from: Path | None = fast(
+        "A run that has done the same pretraining, whose backbone is taken to save the time.",
+        None,
+        affects_result=False,
+    )
+    view_sizes: tuple[int, ...] = fast(
+        "A picture's features are the mean over views of these sizes, every second one mirrored.",
+        (96, 112),
+        least=8,
+        below=1025,
+    )
+    whitening: float = fast(
+        "How far directions that vary within classes are played down; 0 is not at all.",
+        0.3,
+        least=0,
+    )
+    most_shots: int = fast("Training tasks have from 1 to this many shots.", 10, least=1)
+    ridge: float = for_am3("The penalty in g's kernel ridge regression.", 0.1, above=0)
+    kernel_sharpness: float = for_am3(
+        "s in g's kernel exp(s·(cosine − 1)) between class vectors.", 1.5, above=0
+    )
+    mix_offset: float = for_am3(
+        "Lowers the logit of λ outside training, since new classes look less alike to the "
+        "backbone than its own.",
+        0.7,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.view_sizes:
+            raise UserError("--view_sizes is empty; list a size for each view, as in 84,84.")

@@ -1,0 +1,55 @@
+"""Embeds the pictures of a split, each once."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from am3_tf import storage
+from am3_tf.console import progress
+from am3_tf.data.pipeline import batches
+from am3_tf.data.sampling import InOrder
+from am3_tf.methods.base import Method
+from am3_tf.records.reader import Split
+from am3_tf.training import checkpoints
+from am3_tf.training.run import Run
+
+
+def traced(function: Callable[..., Any], **options: Any) -> Any:
+    """One of a method's functions, as a graph for inference."""
+    return tf.function(functools.partial(function, training=False, **options), autograph=False)
+
+
+def embed_split(
+    embed: Callable[[tf.Tensor], tf.Tensor], split: Split, positions: np.ndarray, chunk: int
+) -> np.ndarray:
+    """A row for each picture of the split. Only those at `positions` are filled, or take memory."""
+    order = InOrder(split, positions, min(chunk, len(positions)))
+    starts = range(0, len(positions), order.size)
+    with progress(split.name, len(positions), "picture", delay=1) as bar:
+        for start, batch in zip(starts, batches(order, range(len(starts))), strict=True):
+            rows, embedded = positions[start : start + order.size], embed(batch["images"])[0]
+            if not start:
+                features = np.zeros((len(split), *embedded.shape[1:]), np.float32)
+            features[rows] = embedded[: len(rows)]
+            bar.update(len(rows))
+    return features
+
+
+def cached(run: Run, method: Method, split: Split) -> np.ndarray:
+    """The features of the training split, which the run keeps once its backbone is frozen."""
+    if not run.features.exists():
+        save(run, embed_split(traced(method.embed), split, np.arange(len(split)), method.chunk))
+    return load(run)
+
+
+def save(run: Run, features: np.ndarray) -> None:
+    with storage.new_file(run.features) as file:
+        np.savez(file, features=features)
+
+
+def load(run: Run) -> np.ndarray:
+    with checkpoints.opened(run.features) as stored:
+        return stored["features"]
