@@ -17,7 +17,12 @@ def read_class_names(path: Path, ids: Collection[str]) -> dict[str, str]:
 
 def read_descriptions(path: Path, ids: Collection[str]) -> dict[str, str]:
     """A class may be left without one."""
-    return {c: text for c, text in read_texts(path, ids, "description").items() if text}
+    texts = read_texts(path, ids, "description")
+    return {c: " ".join(text.split()) for c, text in texts.items() if text}
+
+
+def header_with(lines: list[str], column: str) -> Header | None:
+    return next(filter(None, (find_header(lines, (t, column)) for t in ID_TITLES)), None)
 
 
 def read_texts(path: Path, ids: Collection[str], column: str) -> dict[str, str]:
@@ -25,7 +30,9 @@ def read_texts(path: Path, ids: Collection[str], column: str) -> dict[str, str]:
     lines = read_lines(path)
     if path.suffix.lower() == ".json":
         lines = json_lines(path, "".join(lines), column)
-    header = next(filter(None, (find_header(lines, (t, column)) for t in ID_TITLES)), None)
+    header = header_with(lines, column)
+    if not header and header_with(lines, "name"):
+        raise UserError(f"{path} has a column of names but none called {column}; add it.")
     start = header.number if header else 0
     known = {key(class_id): class_id for class_id in ids} | {class_id: class_id for class_id in ids}
 

@@ -30,6 +30,10 @@ class Sources:
     #: Reads the wanted words' vectors, for `name` and `wordnet`.
     read_words: Callable[[Collection[str]], WordVectors] | None = None
 
+    def __post_init__(self) -> None:
+        if bool(self.name or self.wordnet) != bool(self.read_words):
+            raise ValueError("Give `read_words` with `name` or `wordnet`, and only then.")
+
 
 def class_semantics(
     names: Mapping[str, str], sources: Sources, descriptions: Mapping[str, str] | None = None

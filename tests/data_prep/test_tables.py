@@ -51,12 +51,17 @@ def test_class_names_as_people_save_them(file, text):
     "text",
     [
         "n1 4 legs, and a seat",
-        "n1,4 legs, and a seat\nn2,",
+        "n1,4\xa0legs, and a seat\nn2,",
         'Class;Name;Description\r\nn1;stool;"4 legs,\r\nand a seat"\r\nn2;goose;\r\n',
     ],
 )
 def test_descriptions_as_people_save_them(file, text):
     assert read_descriptions(file(text), ["n1", "n2"]) == {"n1": "4 legs, and a seat"}
+
+
+def test_names_are_not_taken_for_descriptions(file):
+    with refused("none called description"):
+        read_descriptions(file("class,name\nn1,stool"), ["n1"])
 
 
 @pytest.mark.parametrize("text", ['{"0": ["n1", "goose"]}', '{"n1": "goose"}'])
