@@ -22,11 +22,11 @@ class Block(keras.layers.Layer):
     """
 
     def __init__(
-        self, width: int, penalty: float, stride: int, winograd: bool, **kwargs: Any
+        self, width: int, penalty: float, stride: int, onednn: bool, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.width, self.stride = width, stride
-        options = {"winograd": winograd, "dtype": self.dtype_policy}
+        options = {"onednn": onednn, "dtype": self.dtype_policy}
         # A strided window overlaps its neighbours, so that no edge falls between two.
         windows = [(max(3, 2 * stride - 1), stride), *[(3, 1)] * (DEPTH - 1)]
         self.convs = [
@@ -42,14 +42,15 @@ class Block(keras.layers.Layer):
 
     def call(self, x: Tensor, conditioning: Conditioning = (), training: bool = False) -> Tensor:
         y = x
-        for i, conv in enumerate(self.convs):
-            y = conv(ops.silu(y) if i else y, training=training)
-            if conditioning:
-                scale, shift = conditioning[i]
-                y = y * scale + shift
         if self.stride > 1:
             x = ops.average_pool(x, self.stride, self.stride, "same", "channels_last")
-        return ops.silu(y + self.shortcut(x, training=training))
+        for i, conv in enumerate(self.convs):
+            scales, shifts = ([v] for v in conditioning[i]) if conditioning else ([], [])
+            if i == DEPTH - 1:
+                shifts.append(self.shortcut(x, training=training))
+            y = conv(y, training=training)
+            y = kernels.activate(y, scales, shifts, fuse=training and conv.onednn)
+        return y
 
 
 class ResNet12(keras.layers.Layer):
@@ -65,14 +66,14 @@ class ResNet12(keras.layers.Layer):
         self,
         widths: Sequence[int],
         penalty: float,
-        winograd: bool = False,
+        onednn: bool = False,
         strides: Sequence[int] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(autocast=False, **kwargs)
-        self.widths, self.penalty, self.winograd = tuple(widths), penalty, winograd
+        self.widths, self.penalty, self.onednn = tuple(widths), penalty, onednn
         self.strides = tuple(strides) or (1, *[2] * (len(widths) - 1))
-        options = {"winograd": winograd, "dtype": self.dtype_policy}
+        options = {"onednn": onednn, "dtype": self.dtype_policy}
         self.blocks = [
             Block(width, penalty, 1 if i else self.strides[0], name=f"block{i}", **options)
             for i, width in enumerate(widths)
@@ -115,5 +116,5 @@ class ResNet12(keras.layers.Layer):
         return ops.reshape(features, (tasks, count, self.widths[-1]))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("widths", "penalty", "winograd", "strides")
+        names = ("widths", "penalty", "onednn", "strides")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

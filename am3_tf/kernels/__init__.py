@@ -9,11 +9,12 @@ if keras.backend.backend() == "tensorflow":
     # keras.random takes no tensor as its seed on this backend.
     from tensorflow.random import stateless_uniform as uniform
 
+    from am3_tf.kernels.activation import activate
     from am3_tf.kernels.batch_norm import normalize_pictures
     from am3_tf.kernels.convolution import conv
     from am3_tf.kernels.replicas import all_rows, own_rows
 else:
-    from am3_tf.kernels.portable import all_rows, conv, own_rows, uniform
+    from am3_tf.kernels.portable import activate, all_rows, conv, own_rows, uniform
     from am3_tf.kernels.portable import normalize as normalize_pictures
 
-__all__ = ["all_rows", "conv", "normalize_pictures", "own_rows", "uniform"]
+__all__ = ["activate", "all_rows", "conv", "normalize_pictures", "own_rows", "uniform"]

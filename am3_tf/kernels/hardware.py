@@ -22,11 +22,10 @@ def has_bfloat16() -> bool:
 
 def choose_compute(precision: str) -> Compute:
     tf.config.experimental.enable_tensor_float_32_execution(False)  # float32 means float32
-    if precision == "bfloat16" or (precision == "auto" and has_bfloat16()):
-        return Compute("mixed_bfloat16")
-    # A GPU's own library has a Winograd convolution, and ours is slow without oneDNN.
-    onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-    return Compute("float32", winograd=onednn and not tf.config.get_visible_devices("GPU"))
+    bfloat16 = precision == "bfloat16" or (precision == "auto" and has_bfloat16())
+    on_cpu = not tf.config.get_visible_devices("GPU")
+    onednn = on_cpu and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+    return Compute("mixed_bfloat16" if bfloat16 else "float32", onednn)
 
 
 def choose_strategy(replicas: int | None) -> tf.distribute.MirroredStrategy:

@@ -15,12 +15,17 @@ class Compute:
     """How a backbone does its arithmetic. The default suits every device."""
 
     policy: str = "float32"  # a Keras dtype policy
-    winograd: bool = False
+    onednn: bool = False  # on a CPU with oneDNN, for which the other kernels are made
 
 
-def conv(x: Tensor, kernel: Tensor, allow_winograd: bool = False, stride: int = 1) -> Tensor:
+def conv(x: Tensor, kernel: Tensor, onednn: bool = False, stride: int = 1) -> Tensor:
     """Zero-padded, so that a side shrinks by `stride` alone."""
     return ops.conv(x, kernel, stride, padding="same", data_format="channels_last")
+
+
+def activate(x: Tensor, scales: list[Tensor], shifts: list[Tensor], fuse: bool = False) -> Tensor:
+    """Swish of x, times each of `scales`, plus each of `shifts`."""
+    return ops.silu(sum(shifts, math.prod(scales, start=x)))
 
 
 def normalize(

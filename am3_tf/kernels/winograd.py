@@ -9,6 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from am3_tf.kernels.tiles import gather
+
 TILES = (4, 3, 2)
 MIN_CHANNELS = 64  # below this, the transforms cost more than they save
 POINTS = (0, 2 / 3, -2 / 3, 3 / 2, -3 / 2)  # of like size, which keeps rounding errors small
@@ -55,22 +57,9 @@ def transform(matrix: np.ndarray, x: tf.Tensor) -> tf.Tensor:
 
 
 def cut(matrix: np.ndarray, x: tf.Tensor, tile: int, margin: int) -> tf.Tensor:
-    """The transform of each tile with `margin` pixels round it, and zeros beyond the edge."""
-    _, height, width, channels = x.shape
-    reach = np.arange(-margin, tile + margin)
-    row = np.add.outer(reach, np.arange(0, height, tile))[:, None, :, None]
-    column = np.add.outer(reach, np.arange(0, width, tile))[None, :, None, :]
-    inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
-    inside, place = (a.reshape(len(reach) ** 2, 1, -1) for a in (inside, row * width + column))
-    used = inside.any((1, 2))  # the margin of a lone tile is all zeros
-    inside, place = inside[used], place[used]
-
-    pixels = tf.reshape(x, [-1, channels])
-    index = tf.range(tf.shape(x)[0])[:, None] * (height * width) + place.astype(np.int32)
-    if not inside.all():
-        index = tf.where(inside, index, tf.shape(pixels)[0])
-        pixels = tf.concat([pixels, tf.zeros([1, channels])], 0)
-    return transform(matrix[:, used], tf.gather(pixels, tf.reshape(index, [len(place), -1])))
+    """The transform of each tile with `margin` pixels round it."""
+    pixels, used = gather(x, tile, margin)
+    return transform(matrix[:, used], pixels)
 
 
 def paste(tiles: tf.Tensor, like: tf.Tensor, tile: int) -> tf.Tensor:

@@ -83,20 +83,20 @@ class NormalizedConv(Normalized):
         penalty: float,
         size: int = 3,
         stride: int = 1,
-        winograd: bool = False,
+        onednn: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(width, penalty, **kwargs)
-        self.size, self.stride, self.winograd = size, stride, winograd
+        self.size, self.stride, self.onednn = size, stride, onednn
         self.window = (size, size)
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         if not training:
             kernel, bias = self.folded()
-            return ops.add(kernels.conv(x, kernel, self.winograd, self.stride), bias)
-        y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.winograd, self.stride)
+            return ops.add(kernels.conv(x, kernel, self.onednn, self.stride), bias)
+        y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.onednn, self.stride)
         return self.remember(*kernels.normalize_pictures(y, self.gamma, self.beta, EPSILON))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("size", "stride", "winograd")
+        names = ("size", "stride", "onednn")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -19,7 +19,7 @@ class ProtoNets(Method):
         self.backbone = ResNet12(
             self.config.widths,
             0.0 if self.config.pretrain else self.config.penalty,
-            self.compute.winograd,
+            self.compute.onednn,
             self.config.strides,
             dtype=self.compute.policy,
             name="backbone",

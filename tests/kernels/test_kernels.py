@@ -4,7 +4,16 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from am3_tf.kernels import batch_norm, convolution, hardware, portable, replicas, winograd
+from am3_tf.kernels import (
+    activation,
+    batch_norm,
+    convolution,
+    hardware,
+    portable,
+    replicas,
+    unfolded,
+    winograd,
+)
 
 
 def with_gradients(function, inputs, dy):
@@ -15,17 +24,35 @@ def with_gradients(function, inputs, dy):
     return [y, *tape.gradient(y, inputs, tf.constant(dy))]
 
 
-@given(st.tuples(*[st.integers(1, most) for most in (3, 13, 13, 5, 5)]))
-def test_winograd_equals_direct_convolution(sizes):
+@pytest.mark.parametrize(("conv", "least"), [(winograd.conv, 1), (unfolded.conv, 2)])
+@given(data=st.data())
+def test_our_convolutions_equal_the_direct_one(conv, least, data):
+    sizes = data.draw(st.tuples(*[st.integers(least, most) for most in (3, 13, 13, 5, 5)]))
     batch, height, width, inputs, outputs = sizes
     random = np.random.default_rng(sizes)
     x = random.standard_normal((batch, height, width, inputs), np.float32)
     kernel = random.standard_normal((3, 3, inputs, outputs), np.float32)
     dy = random.standard_normal((batch, height, width, outputs), np.float32)
-    ours = with_gradients(winograd.conv, [x, kernel], dy)
+    ours = with_gradients(conv, [x, kernel], dy)
     direct = with_gradients(lambda x, k: tf.nn.conv2d(x, k, 1, "SAME"), [x, kernel], dy)
     for a, b in zip(ours, direct, strict=True):
         np.testing.assert_allclose(a, b, atol=2e-4)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float32, 1e-5), (tf.bfloat16, 2**-7)])
+def test_fused_swish_and_its_gradients_follow_the_formula(dtype, tolerance):
+    random = np.random.default_rng(0)
+    shapes = [(2, 3, 4, 5), (2, 1, 1, 5), (2, 1, 1, 5), (2, 3, 4, 5), (2, 3, 4, 5)]
+    *inputs, dy = (tf.cast(random.normal(0, 2, shape), dtype) for shape in shapes)
+    ours = with_gradients(lambda x, a, *b: activation.activate(x, [a], [*b], True), inputs, dy)
+
+    x, scale, shift, shortcut, dy = (v.numpy().astype(float) for v in (*inputs, dy))
+    z = x * scale + shift + shortcut
+    sigmoid = 1 / (1 + np.exp(-z))
+    dz = dy * sigmoid * (1 + z * (1 - sigmoid))
+    sums = [v.sum((1, 2), keepdims=True) for v in (dz * x, dz)]
+    for a, b in zip(ours, [z * sigmoid, dz * scale, *sums, dz], strict=True):
+        np.testing.assert_allclose(a.numpy().astype(float), b, rtol=tolerance, atol=1e-4)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])
@@ -82,4 +109,4 @@ def test_bfloat16_is_the_default_only_where_it_is_native(
     monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
     hardware.CPU_INFO.write_text(f"flags\t: {cpu}\n")
     compute = hardware.choose_compute(precision)
-    assert (compute.policy, compute.winograd) == (policy, policy == "float32")
+    assert compute == portable.Compute(policy, onednn=True)

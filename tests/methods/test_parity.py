@@ -39,14 +39,14 @@ def reference(name):
     return dict(np.load(REFERENCES / f"{name}.npz"))
 
 
-@pytest.fixture(params=[False, True], ids=["direct", "winograd"])
+@pytest.fixture(params=[False, True], ids=["direct", "onednn"])
 def method(request, name, reference, monkeypatch):
     monkeypatch.setattr(winograd, "MIN_CHANNELS", 1)
     config = TrainConfig(
         data_dir=Path(), run_dir=Path(), method=name, widths=(4, 8, 16, 32), hidden_size=12,
         drop_rate=0,
     )  # fmt: skip
-    compute = Compute(winograd=request.param)
+    compute = Compute(onednn=request.param)
     method = build_method(config, classes=3, semantics_width=20, compute=compute)
     ours = {k: v for k, v in method.named_weights().items() if not k.startswith("auxiliary/")}
     theirs = group(reference, "weight/")
