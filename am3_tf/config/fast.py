@@ -62,7 +62,7 @@ class FastSettings(PretrainSettings):
     )
     view_sizes: tuple[int, ...] = fast(
         "A picture's features are the mean over views of these sizes, every second one mirrored.",
-        (96, 112),
+        (112, 128, 144),
         least=8,
         below=1025,
     )
@@ -72,14 +72,14 @@ class FastSettings(PretrainSettings):
         least=0,
     )
     most_shots: int = fast("Training tasks have from 1 to this many shots.", 10, least=1)
-    ridge: float = for_am3("The penalty in g's kernel ridge regression.", 0.1, above=0)
+    ridge: float = for_am3("The penalty in g's kernel ridge regression.", 0.05, above=0)
     kernel_sharpness: float = for_am3(
-        "s in g's kernel exp(s·(cosine − 1)) between class vectors.", 1.5, above=0
+        "s in g's kernel exp(s·(cosine − 1)) between class vectors.", 1.0, above=0
     )
     mix_offset: float = for_am3(
         "Lowers the logit of λ outside training, since new classes look less alike to the "
         "backbone than its own.",
-        0.7,
+        1.0,
     )
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ from am3_tf.errors import UserError
 PUBLISHED: dict[str, dict[str, Any]] = {
     "protonets": {"scale": 1.0},
     "am3_protonets": {"scale": 1.0},
-    "tadam": {"scale": 10.0},
+    "tadam": {"scale": 1.0},
     "am3_tadam": {"scale": 5.0},
 }
 AM3 = ("am3_protonets", "am3_tadam")

@@ -20,7 +20,7 @@ def encode_sentences(preset: str, sentences: Sequence[str]) -> tuple[np.ndarray,
         import keras_hub
     except ImportError:
         raise UserError(
-            "The sentence encoder needs KerasHub; pip install 'am3-tf[pretrained]', "
+            "The sentence encoder needs KerasHub; run pip install '.[pretrained]' in the clone, "
             "or use --semantics=name,wordnet."
         ) from None
     try:

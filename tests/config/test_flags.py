@@ -46,7 +46,7 @@ def test_a_short_run_validates_on_fewer_tasks():
 
 def test_another_method_brings_its_own_settings():
     scales = [experiment("mini5", f"--method={method}").scale for method in PUBLISHED]
-    assert scales == [1, 1, 10, 7]
+    assert scales == [1, 1, 7.5, 7]
     assert drops(experiment("fc100_1", "--method=tadam")) == [5000, 7500]
     assert drops(experiment("fc100_1", "--method=protonets")) == [10_000, 12_500, 15_000]
 

@@ -110,7 +110,7 @@ def test_a_missing_encoder_is_named(tmp_path, monkeypatch):
     with refused("Cannot load the sentence encoder .*--sentence_encoder"):
         encode_sentences(str(tmp_path), ["crane"])
     monkeypatch.setitem(sys.modules, "keras_hub", None)
-    with refused(r"am3-tf\[pretrained\]"):
+    with refused(r"pip install '\.\[pretrained\]'"):
         encode_sentences(str(tmp_path), ["crane"])
 
 
