@@ -13,8 +13,26 @@ if keras.backend.backend() == "tensorflow":
     from am3_tf.kernels.batch_norm import normalize_pictures
     from am3_tf.kernels.convolution import conv
     from am3_tf.kernels.replicas import all_rows, own_rows
+    from am3_tf.kernels.updates import half_square, momentum_step
 else:
-    from am3_tf.kernels.portable import activate, all_rows, conv, own_rows, uniform
+    from am3_tf.kernels.portable import (
+        activate,
+        all_rows,
+        conv,
+        half_square,
+        momentum_step,
+        own_rows,
+        uniform,
+    )
     from am3_tf.kernels.portable import normalize as normalize_pictures
 
-__all__ = ["activate", "all_rows", "conv", "normalize_pictures", "own_rows", "uniform"]
+__all__ = [
+    "activate",
+    "all_rows",
+    "conv",
+    "half_square",
+    "momentum_step",
+    "normalize_pictures",
+    "own_rows",
+    "uniform",
+]

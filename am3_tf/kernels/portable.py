@@ -39,6 +39,18 @@ def normalize(
     return ops.cast(y, x.dtype), mean, variance * (count / max(count - 1, 1))
 
 
+def half_square(x: Tensor) -> Tensor:
+    """Σx²/2."""
+    return ops.sum(ops.square(x)) / 2
+
+
+def momentum_step(
+    variable: Tensor, velocity: Tensor, gradient: Tensor, rate: Tensor, momentum: float
+) -> None:
+    velocity.assign(velocity * momentum - gradient * rate)
+    variable.assign_add(velocity)
+
+
 def uniform(shape: tuple[int, ...], seed: Tensor) -> Tensor:
     return keras.random.uniform(shape, seed=ops.cast(seed, "uint32"))
 

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from am3_tf.kernels.portable import Tensor
-from am3_tf.layers.normalized import Shape, kernel_options
+from am3_tf.layers.normalized import Penalty, Shape, kernel_options
 
 
 class GatedNetwork(keras.layers.Layer):
@@ -28,9 +28,8 @@ class GatedNetwork(keras.layers.Layer):
     def build(self, input_shape: Shape) -> None:
         for i, dense in enumerate(self.dense):
             dense.build((None, self.width) if i else input_shape)
-        regularizer = keras.regularizers.L2(self.gate_penalty / 2)
         self.gate = self.add_weight(
-            shape=(), name="gate", initializer="zeros", regularizer=regularizer
+            shape=(), name="gate", initializer="zeros", regularizer=Penalty(self.gate_penalty)
         )
 
     def call(self, task: Tensor) -> Tensor:

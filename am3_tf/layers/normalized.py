@@ -14,11 +14,24 @@ MOMENTUM, EPSILON = 0.95, 1e-3
 Shape = tuple[int | None, ...]
 
 
+class Penalty(keras.regularizers.Regularizer):
+    """c·Σw²/2."""
+
+    def __init__(self, c: float) -> None:
+        self.c = c
+
+    def __call__(self, w: Tensor) -> Tensor:
+        return self.c * kernels.half_square(w)
+
+    def get_config(self) -> dict[str, float]:
+        return {"c": self.c}
+
+
 def kernel_options(penalty: float) -> dict[str, Any]:
-    """The paper's start, normal with std sqrt(0.2 / fan_out), and its penalty c·Σw²/2."""
+    """The paper's start, normal with std sqrt(0.2 / fan_out), and its penalty."""
     return {
         "initializer": keras.initializers.VarianceScaling(0.2, "fan_out", "untruncated_normal"),
-        "regularizer": keras.regularizers.L2(penalty / 2),
+        "regularizer": Penalty(penalty),
     }
 
 

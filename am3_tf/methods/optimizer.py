@@ -3,6 +3,7 @@
 import keras
 from keras import ops
 
+from am3_tf import kernels
 from am3_tf.config.train import TrainConfig
 from am3_tf.kernels.portable import Tensor
 
@@ -18,6 +19,10 @@ class ClippedSGD(keras.optimizers.SGD):
         self.limit = config.clip_norm
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
-        norm = ops.sqrt(ops.sum(ops.square(gradient)))
-        clipped = gradient * (self.limit / ops.maximum(norm, self.limit))
-        super().update_step(clipped, variable, learning_rate)
+        norm = ops.sqrt(2 * kernels.half_square(gradient))
+        rate = learning_rate * (self.limit / ops.maximum(norm, self.limit))
+        if self.momentum:
+            velocity = self.momentums[self._get_variable_index(variable)]
+            kernels.momentum_step(variable, velocity, gradient, rate, self.momentum)
+        else:
+            super().update_step(gradient, variable, rate)

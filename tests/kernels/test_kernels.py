@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -12,6 +13,7 @@ from am3_tf.kernels import (
     portable,
     replicas,
     unfolded,
+    updates,
     winograd,
 )
 
@@ -74,6 +76,15 @@ def test_batch_norm_follows_its_formula(normalize):
     np.testing.assert_allclose(y, expected, atol=1e-4)
     np.testing.assert_allclose(mean, rows.mean(0), rtol=1e-5)
     np.testing.assert_allclose(variance, rows.var(0, ddof=1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("form", [portable, updates])
+def test_a_momentum_step_by_hand(form):
+    variable, velocity = tf.Variable([1.0, 2.0]), keras.Variable([0.5, -1.0])
+    gradient = tf.constant([3.0, 4.0])
+    form.momentum_step(variable, velocity, gradient, tf.constant(0.1), 0.8)
+    np.testing.assert_allclose([velocity.numpy(), variable], [[0.1, -1.2], [1.1, 0.8]], 1e-5)
+    assert form.half_square(gradient) == 12.5
 
 
 @pytest.mark.parametrize(("count", "rows"), [(2, 5), (4, 7), (8, 5)])
