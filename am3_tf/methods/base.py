@@ -37,7 +37,7 @@ class Objective:
 
     `loss(batch, seed)` returns metrics, of which "loss" is the mean over the whole batch.
     At each of `steps`, the batch is the draw of `feed` with that index, and the learning
-    rate is `rate(step)`. Objectives that share an optimizer share their name too.
+    rate is `rate(step)`, by default the run's. Objectives that share an optimizer share a name.
 
     An objective with `fit` trains on cached features. The trainer embeds the split once, calls
     `fit` with the result, and puts features in place of each batch's pictures. A resumed run
@@ -50,7 +50,7 @@ class Objective:
     variables: Sequence[keras.Variable]
     optimizer: keras.Optimizer
     steps: Sequence[int]
-    rate: Callable[[int], float]
+    rate: Callable[[int], float] | None = None
     fit: Callable[[np.ndarray], None] | None = None
 
 

@@ -88,7 +88,6 @@ class FastProtoNets(ProtoNets):
             self.episode_variables(),
             ClippedSGD(config),
             range(config.pretrain_steps, config.steps),
-            config.rate,
             fit=lambda features: self.fit(split, np.split(features, split.starts[1:-1])),
         )
         return [*pretraining(self.backbone, self.classifier, split, config), head]

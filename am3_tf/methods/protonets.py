@@ -65,6 +65,5 @@ class ProtoNets(Method):
                 self.episode_variables(),
                 ClippedSGD(self.config),
                 range(self.config.steps),
-                self.config.rate,
             )
         ]

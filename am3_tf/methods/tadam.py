@@ -73,6 +73,5 @@ class Tadam(ProtoNets):
             self.backbone.trainable_weights + self.auxiliary.trainable_weights,
             ClippedSGD(config),
             auxiliary_steps(config.steps, config.seed),
-            config.rate,
         )
         return [auxiliary, *super().objectives(split)]

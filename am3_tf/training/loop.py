@@ -140,7 +140,7 @@ class Trainer:
     def advance(self, feed: Feed, summaries: Summaries) -> None:
         began = time.perf_counter()
         batch = next(feed.batches)
-        rate = feed.objective.rate(self.step)
+        rate = (feed.objective.rate or self.config.rate)(self.step)
         metrics = feed.update(batch, (self.config.seed, self.step), rate)
         seconds = time.perf_counter() - began
         if not math.isfinite(metrics["loss"]):

@@ -1,29 +1,43 @@
 """Data and runs stored by a release must open in every later one. Never remake these files."""
 
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.helpers import arrays, evaluate, last_checkpoint, train
+from am3_tf import train
+from am3_tf.records.manifest import Manifest
+from tests.helpers import arrays, call, evaluate, last_checkpoint
 
-V1 = Path(__file__).parent / "v1"
-
-
-def test_a_version_1_run_scores_version_1_data():
-    result = evaluate(V1 / "run", data_dir=V1 / "data")
-    assert (result["step"], result["accuracy"]) == (1, 50)
-    assert result["lambda_mean"] == pytest.approx(0.53335, abs=1e-4)
+STORED = Path(__file__).parent
 
 
-def test_a_version_1_run_resumes_to_the_same_weights(tmp_path):
-    run = shutil.copytree(V1 / "run", tmp_path / "run")
-    last = run / "checkpoints/step-000000002.npz"
+@pytest.mark.parametrize(
+    ("version", "expected"), [("v1", (1, 50, 0.53335)), ("v2", (3, 41.66667, 0.12918))]
+)
+def test_a_stored_run_scores_its_stored_data(version, expected):
+    result = evaluate(STORED / version / "run", data_dir=STORED / version / "data")
+    scores = (result["step"], result["accuracy"], result["lambda_mean"])
+    assert scores == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_run_resumes_to_the_same_weights(version, tmp_path):
+    run = shutil.copytree(STORED / version / "run", tmp_path / "run")
+    last = max(run.glob("checkpoints/*"))
     expected = arrays(last)
     last.unlink()
-    sizes = {"widths": 2, "hidden_size": 2, "ways": 2, "queries": 4, "auxiliary_batch": 4}
-    train(V1 / "data", run, steps=2, eval_every=1, **sizes)
+    stored = json.loads((run / "run.json").read_text())["config"]
+    settings = {k: ",".join(map(str, v)) if isinstance(v, list) else v for k, v in stored.items()}
+    call(train, data_dir=STORED / version / "data", run_dir=run, replicas=1, **settings)
     resumed = last_checkpoint(run)
     for name in expected:
         np.testing.assert_allclose(resumed[name], expected[name], 1e-3, 1e-4, err_msg=name)
+
+
+def test_version_2_data_keeps_its_sources_and_meanings():
+    manifest = Manifest.load(STORED / "v2/data")
+    assert [part.width for part in manifest.semantics.parts] == [6, 6]
+    assert [c.synset for c in manifest.splits["train"].classes] == ["n00000003", "n00000005", None]
