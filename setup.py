@@ -11,7 +11,10 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["am3_tf*", "data_prep*"]),
-    package_data={"am3_tf": ["py.typed"], "data_prep": ["py.typed", "benchmarks/*"]},
+    package_data={
+        "am3_tf": ["py.typed", "default_head/*"],
+        "data_prep": ["py.typed", "benchmarks/*"],
+    },
     install_requires=[
         "absl-py>=2.1",
         "filelock>=3.13",
@@ -19,6 +22,7 @@ setup(
         "keras>=3.15.1,<4",
         "numpy>=2.2",
         "pillow>=11.3",
+        "pillow-heif>=1.1",
         "tensorboard>=2.22",
         "tensorflow>=2.22,<3",
         "tqdm>=4.66",
@@ -26,6 +30,8 @@ setup(
     extras_require={
         # KerasHub 0.32 does not import beside Keras 3.16.
         "pretrained": ["huggingface-hub", "keras<3.16", "keras-hub>=0.32", "safetensors"],
+        # TensorFlow Hub imports pkg_resources, which later setuptools lack.
+        "hub": ["setuptools<81", "tensorflow-hub>=0.16.1"],
         "dev": [
             "hypothesis",
             "mypy",

@@ -1,5 +1,6 @@
-"""Notes and progress, on stderr."""
+"""Notes and progress on stderr, and results beside them."""
 
+import re
 import sys
 
 from tqdm import tqdm
@@ -8,6 +9,16 @@ from tqdm import tqdm
 def note(text: str) -> None:
     """Tells the user something that is not a result, without breaking a progress bar."""
     tqdm.write(text, file=sys.stderr)
+
+
+def result(line: str) -> None:
+    """Prints to stdout, without breaking a progress bar on the same terminal."""
+    (tqdm.write if sys.stdout.isatty() else print)(line)
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a file's name cannot drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def progress(description: str, total: int, unit: str, initial: int = 0, delay: float = 0) -> tqdm:

@@ -1,15 +1,17 @@
-"""Writes that are whole or absent, whenever the process dies, and versioned JSON."""
+"""Writes that are whole or absent, whenever the process dies, and checked reads."""
 
 import dataclasses
 import json
 import os
 import shutil
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import filelock
+import numpy as np
 
 from am3_tf.errors import UserError
 
@@ -30,17 +32,17 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[BinaryIO]:
+def new_file(path: Path, partial: str = PARTIAL) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole."""
-    partial = path.with_name(PARTIAL)
+    staging = path.with_name(partial)
     try:
-        with partial.open("wb") as file:
+        with staging.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        staging.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        staging.unlink(missing_ok=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,18 +56,23 @@ class Output:
     marker: str
     names: set[str]
     overwrite: bool
+    flag: str = "output"
 
     def check(self) -> None:
         """Refuses a folder whose replacement would lose something."""
         path = self.path
         if path.resolve() == Path.cwd():
-            raise UserError("--output is the working folder; name a new folder inside it.")
+            raise UserError(f"--{self.flag} is the working folder; name a new folder inside it.")
         present = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
         ours = (path / self.marker).is_file() and present <= self.names
         if path.is_file() or (present and not ours):
-            raise UserError(f"{path} holds files this command did not make; pick a new --output.")
+            raise UserError(
+                f"{path} holds files this command did not make; pick a new --{self.flag}."
+            )
         if present and not self.overwrite:
-            raise UserError(f"{path} holds a finished result; add --overwrite or change --output.")
+            raise UserError(
+                f"{path} holds a finished result; add --overwrite or change --{self.flag}."
+            )
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -92,7 +99,7 @@ class Output:
 def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
     text = json.dumps({"format_version": version, **content}, indent=1, ensure_ascii=False)
     with new_file(path) as file:
-        file.write(f"{text}\n".encode())
+        file.write(f"{text}\n".encode(errors="backslashreplace"))  # a name that is not UTF-8
 
 
 @contextmanager
@@ -105,3 +112,12 @@ def read_json(path: Path, version: int) -> Iterator[dict[str, Any]]:
         yield content
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{path} is damaged or not am3-tf's; restore it or remake it.") from None
+
+
+@contextmanager
+def read_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    try:
+        with np.load(path) as stored:
+            yield stored
+    except (zipfile.BadZipFile, ValueError, EOFError, KeyError):
+        raise UserError(f"{path} is damaged; restore it from a copy, or delete it.") from None

@@ -6,7 +6,7 @@ from am3_tf import command
 from am3_tf.config import train as train_config
 from am3_tf.console import note
 from am3_tf.data.sampling import Episodes
-from am3_tf.evaluation.protocol import validation_episodes
+from am3_tf.evaluation.protocol import calibration_episodes, validation_episodes
 from am3_tf.records.reader import Split
 from am3_tf.training.run import Run
 
@@ -26,9 +26,10 @@ def train(run: Run, split: Split, validation: Episodes | None, lender: Run | Non
     command.load_tensorflow()
     import tensorflow as tf
 
+    from am3_tf.evaluation.calibration import Calibration, calibrate
     from am3_tf.evaluation.evaluator import Evaluator
     from am3_tf.kernels import hardware
-    from am3_tf.training.checkpoints import new_method
+    from am3_tf.training.checkpoints import new_method, restore
     from am3_tf.training.loop import Trainer
 
     config = run.config
@@ -41,27 +42,43 @@ def train(run: Run, split: Split, validation: Episodes | None, lender: Run | Non
     validate = (lambda: evaluator(validation)[0].summary()) if validation else None
     trainer = Trainer(run, method, split, strategy, validate)
 
-    work = (
-        f"{config.pretrain_steps} steps of pretraining on {config.pretrain_batch} pictures, "
-        f"then {config.steps - config.pretrain_steps} on cached features"
-        if config.pretrain
-        else f"{config.tasks_per_step} tasks a step, {config.ways}-way {config.shots}-shot "
-        f"with {config.queries} queries"
-    )
-    note(f"{config.method}: {work}; {compute.policy}; replicas: {strategy.num_replicas_in_sync}")
+    replicas = strategy.num_replicas_in_sync
+    note(f"{config.method}: {work(config)}; {compute.policy}; replicas: {replicas}")
     if lender:
         note(f"Taking the pretrained backbone of {lender.folder}.")
         trainer.borrow(lender)
     elif trainer.step:
         note(f"Resuming {run.folder} at step {trainer.step} of {config.steps}.")
     trainer.train()
+    kept = int(trainer.chosen["step"])
+    if validation and not Calibration.load(run.calibration, kept):
+        note("Calibrating on the validation classes, for `predict`.")
+        restore(run.chosen, method.named_weights())
+        # These tasks are four times as large, which tells where every task is embedded anew.
+        tasks = config.val_tasks if method.embeds_once else max(2, config.val_tasks // 4)
+        (scored,) = evaluator.scored(calibration_episodes(validation.split), tasks=tasks)
+        calibrate(scored, kept).save(run.calibration)
 
-    result = f"{run.folder}: {config.steps} steps done; kept step {trainer.chosen['step']}"
+    result = f"{run.folder}: {config.steps} steps done; kept step {kept}"
     if validation:
         result += f", validation accuracy {trainer.chosen['accuracy']:.2f}%"
     if rate := trainer.throughput.rate():
         result += f"; {rate:.1f} images a second"
     print(result)
+
+
+def work(config: train_config.TrainConfig) -> str:
+    if config.backbone:
+        return f"{config.steps} steps on the cached features of {config.backbone}"
+    if config.pretrain:
+        return (
+            f"{config.pretrain_steps} steps of pretraining on {config.pretrain_batch} pictures, "
+            f"then {config.steps - config.pretrain_steps} on cached features"
+        )
+    return (
+        f"{config.tasks_per_step} tasks a step, {config.ways}-way {config.shots}-shot "
+        f"with {config.queries} queries"
+    )
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ from am3_tf import command, storage
 from am3_tf.config import flags
 from am3_tf.console import note
 from am3_tf.errors import UserError
+from am3_tf.inputs.class_names import read_class_names, read_descriptions
 from am3_tf.inputs.names import ClassVector
 from am3_tf.inputs.semantics import ENCODER, Sources, class_semantics
 from am3_tf.inputs.word_vectors import WordVectors, read_word_vectors
 from am3_tf.inputs.wordnet import read_wordnet
-from am3_tf.records.manifest import FILES, MANIFEST, Manifest, Pictures
+from am3_tf.records.manifest import FILES, MANIFEST, PLAIN, Manifest, Pictures
 from data_prep import cifar, demo, folder, mini_imagenet
-from data_prep.class_names import read_class_names, read_descriptions
 from data_prep.config import PrepareConfig
 from data_prep.source import Source
 
@@ -42,14 +42,11 @@ def main(argv: Sequence[str]) -> None:
     vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
 
     command.load_tensorflow()
-    from data_prep.prepare import write_splits
+    from data_prep.prepare import write_data
 
     note(f"Found {len(names)} classes as {source.layout}.")
-    with output.writing() as staging:
-        splits = write_splits(source, vectors, config.size, staging)
-        pictures = Pictures(config.size)
-        manifest = Manifest(config.dataset, source.layout, pictures, semantics, splits)
-        manifest.save(staging)
+    pictures = Pictures(config.size, filter=config.filter)
+    manifest = write_data(config.dataset, source, vectors, semantics, pictures, output)
     print(summary(manifest, vectors))
     print(f"Wrote {config.output}")
 
@@ -66,6 +63,7 @@ def text_sources(config: PrepareConfig, source: Source) -> Sources:
         name=config.uses("name"),
         wordnet=read_wordnet(config.wordnet) if config.uses("wordnet") else None,
         encoder=(config.sentence_encoder or ENCODER) if config.uses("sentence") else None,
+        template=config.sentence_template or PLAIN,
         read_words=read_words if config.uses("name", "wordnet") else None,
     )
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from am3_tf.console import note
 from am3_tf.errors import UserError, some
+from am3_tf.inputs.tables import read_table
 from data_prep.source import Picture, SourceClass
-from data_prep.tables import read_table
 
 PICTURES_A_CLASS = 600
 

@@ -1,17 +1,14 @@
 """Finds pictures in `<class>/...` or `<split>/<class>/...`."""
 
 import dataclasses
-import os
 import unicodedata
-from collections.abc import Iterator
 from pathlib import Path
 
 from am3_tf.console import note
 from am3_tf.errors import UserError, some
+from am3_tf.inputs.folders import entries, files_below, subfolders
 from data_prep.source import Picture
 from data_prep.splits import SPLIT_NAMES
-
-LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,26 +19,6 @@ class ClassFolders:
     @property
     def layout(self) -> str:
         return "<split>/<class>/ folders" if self.splits else "<class>/ folders"
-
-
-def entries(folder: Path) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as found:
-        kept = [e for e in found if not e.name.startswith(".") and e.name.lower() not in LITTER]
-    return sorted(kept, key=lambda entry: entry.name)
-
-
-def subfolders(folder: Path) -> list[Path]:
-    return [Path(entry) for entry in entries(folder) if entry.is_dir()]
-
-
-def files_below(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if (real := folder.resolve()) in parents:  # a link back up the tree
-        return
-    for entry in entries(folder):
-        if entry.is_dir():
-            yield from files_below(Path(entry), (*parents, real))
-        elif entry.is_file() or entry.is_symlink():
-            yield folder / entry.name
 
 
 def find_class_folders(root: Path) -> ClassFolders:

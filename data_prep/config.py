@@ -5,13 +5,16 @@ from pathlib import Path
 
 from am3_tf.config.settings import Settings, setting
 from am3_tf.errors import UserError
+from am3_tf.inputs.pictures import FILTERS
 from am3_tf.inputs.semantics import ENCODER, SOURCES
+from am3_tf.records.manifest import PLAIN, Pictures
 
 IMAGE_SIZES = {"mini_imagenet": 84, "cifar_fs": 32, "fc100": 32, "folder": 84, "demo": 24}
 READ_BY = {
     "word_vectors": ("name", "wordnet"),
     "wordnet": ("wordnet",),
     "sentence_encoder": ("sentence",),
+    "sentence_template": ("sentence",),
     "descriptions": ("sentence",),
 }
 
@@ -40,7 +43,11 @@ class PrepareConfig(Settings):
         "For wordnet: its folder, .zip or .tar.gz. Default: an installed copy.", None
     )
     sentence_encoder: str | None = setting(
-        f"For sentence: a KerasHub text embedder's handle or folder. Default: {ENCODER}.", None
+        f"For sentence: a KerasHub or TF Hub text encoder's handle or folder. Default: {ENCODER}.",
+        None,
+    )
+    sentence_template: str | None = setting(
+        "For sentence: text to put around each class's, such as `a photo of a {}`.", None
     )
     descriptions: Path | None = setting(
         "For sentence: lines of a class id and its description, to use instead of its gloss.", None
@@ -56,6 +63,7 @@ class PrepareConfig(Settings):
     image_size: int | None = setting(
         "Pixels on a side. Default: 84; 32 for CIFAR; 24 for the demo.", None, least=8, below=1025
     )
+    filter: str = setting("How pictures are resized.", Pictures.filter, choices=tuple(FILTERS))
     overwrite: bool = setting("Replace earlier prepared data at --output.", False)
 
     def __post_init__(self) -> None:
@@ -66,6 +74,8 @@ class PrepareConfig(Settings):
                 raise UserError(f"--dataset={self.dataset} does not use --{name}; remove it.")
         if not self.semantics:
             raise UserError("--semantics is empty; make it name or rich.")
+        if self.sentence_template is not None and PLAIN not in self.sentence_template:
+            raise UserError("--sentence_template has no {}; put one where the class's text goes.")
         for name, readers in READ_BY.items():
             if getattr(self, name) is not None and not self.uses(*readers):
                 raise UserError(f"--{name} has no use here; add {readers[0]} to --semantics.")

@@ -1,30 +1,29 @@
 """Decodes pictures on every core, in order, with a bounded number in flight."""
 
 import functools
-import io
+import itertools
 import multiprocessing
 import os
 import signal
 import threading
 import zipfile
 import zlib
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import wait
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from am3_tf.inputs.pictures import UnreadablePicture, fit, read_picture
+from am3_tf.inputs.pictures import UnreadablePicture, read_photo
+from am3_tf.inputs.workers import CORES, in_order
+from am3_tf.records.manifest import Pictures
 from data_prep.source import Member, Picture
 
 Decoded = np.ndarray | UnreadablePicture
 
 CHUNK = 32  # pictures in a job
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @functools.lru_cache(maxsize=1)
@@ -32,20 +31,17 @@ def open_archive(path: Path) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
-def decode(picture: Picture, size: int) -> Decoded:
+def decode(picture: Picture, form: Pictures) -> Decoded:
     try:
-        if isinstance(picture, np.ndarray):
-            return fit(Image.fromarray(picture), size)
         if isinstance(picture, Member):
-            return read_picture(io.BytesIO(open_archive(picture.archive).read(picture.name)), size)
-        with picture.open("rb") as file:
-            return read_picture(file, size)
+            return read_photo(open_archive(picture.archive).read(picture.name), form)
+        return read_photo(picture, form)
     except (UnreadablePicture, OSError, zipfile.BadZipFile, zlib.error) as error:
         return UnreadablePicture(str(error))
 
 
-def decode_chunk(pictures: Sequence[Picture], size: int) -> list[Decoded]:
-    return [decode(picture, size) for picture in pictures]
+def decode_chunk(pictures: Sequence[Picture], form: Pictures) -> list[Decoded]:
+    return [decode(picture, form) for picture in pictures]
 
 
 def start_worker() -> None:
@@ -61,18 +57,10 @@ def start_worker() -> None:
 
 
 @contextmanager
-def decoded(pictures: Sequence[Picture], size: int) -> Iterator[Iterator[Decoded]]:
+def decoded(pictures: Sequence[Picture], form: Pictures) -> Iterator[Iterator[Decoded]]:
     # Spawned, because forking a process that has loaded TensorFlow is unsafe.
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(CORES, context, initializer=start_worker) as pool:
-
-        def results() -> Iterator[Decoded]:
-            pending: deque[Future[list[Decoded]]] = deque()
-            for start in range(0, len(pictures), CHUNK):
-                pending.append(pool.submit(decode_chunk, pictures[start : start + CHUNK], size))
-                if len(pending) > 4 * CORES:
-                    yield from pending.popleft().result()
-            for job in pending:
-                yield from job.result()
-
-        yield results()
+        chunks = (pictures[start : start + CHUNK] for start in range(0, len(pictures), CHUNK))
+        work = functools.partial(decode_chunk, form=form)
+        yield itertools.chain.from_iterable(in_order(pool, work, chunks, 4 * CORES))

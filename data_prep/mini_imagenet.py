@@ -4,13 +4,14 @@ import zipfile
 from pathlib import Path
 
 from am3_tf.errors import UserError, some
+from am3_tf.inputs.folders import files_below
+from am3_tf.inputs.tables import key, read_table
 from am3_tf.records.manifest import SPLITS
 from data_prep.benchmark import benchmark_classes
-from data_prep.class_folders import files_below, find_class_folders
+from data_prep.class_folders import find_class_folders
 from data_prep.config import PrepareConfig
 from data_prep.source import Member, Picture, Source
 from data_prep.splits import one_split_each
-from data_prep.tables import key, read_table
 
 
 def read(config: PrepareConfig) -> Source:

@@ -6,23 +6,39 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from am3_tf import storage
 from am3_tf.console import note, progress
 from am3_tf.errors import UserError
 from am3_tf.inputs.names import ClassVector
 from am3_tf.inputs.pictures import UnreadablePicture
-from am3_tf.records.manifest import SPLITS, ClassEntry, SplitEntry
+from am3_tf.records.manifest import SPLITS, ClassEntry, Manifest, Pictures, Semantics, SplitEntry
 from am3_tf.records.writer import write_split
 from data_prep.decoding import Decoded, decoded
 from data_prep.source import Source, SourceClass
 
 
+def write_data(
+    dataset: str,
+    source: Source,
+    vectors: Mapping[str, ClassVector],
+    semantics: Semantics,
+    form: Pictures,
+    output: storage.Output,
+) -> Manifest:
+    with output.writing() as staging:
+        splits = write_splits(source, vectors, form, staging)
+        manifest = Manifest(dataset, source.layout, form, semantics, splits)
+        manifest.save(staging)
+    return manifest
+
+
 def write_splits(
-    source: Source, vectors: Mapping[str, ClassVector], size: int, folder: Path
+    source: Source, vectors: Mapping[str, ClassVector], form: Pictures, folder: Path
 ) -> dict[str, SplitEntry]:
     ordered = sorted(source.classes, key=lambda c: (SPLITS.index(c.split), c.id))
     pictures = [picture for c in ordered for picture in c.pictures]
     entries = {}
-    with decoded(pictures, size) as results, progress("pictures", len(pictures), "picture") as bar:
+    with decoded(pictures, form) as results, progress("pictures", len(pictures), "picture") as bar:
         for split in SPLITS:
             if classes := [c for c in ordered if c.split == split]:
                 entries[split] = write_split(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from am3_tf.data.sampling import generator
 from am3_tf.errors import UserError, some
-from data_prep.tables import key, read_table
+from am3_tf.inputs.tables import key, read_table
 
 SPLIT_NAMES = {
     "train": "train",

@@ -8,9 +8,11 @@ from am3_tf.config.settings import Settings, setting
 from am3_tf.errors import UserError
 
 FAST_SCALE = 12.0  # for features of length 1
+FROZEN = ("pretrain", "backbone")  # each leaves a method with fixed features to train on
 
-fast = functools.partial(setting, needs="pretrain")
-for_am3 = functools.partial(fast, methods=("am3_protonets",))
+fast = functools.partial(setting, needs=("pretrain",))
+frozen = functools.partial(setting, needs=FROZEN)
+for_am3 = functools.partial(frozen, methods=("am3_protonets",))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -60,18 +62,21 @@ class FastSettings(PretrainSettings):
         None,
         affects_result=False,
     )
+    backbone_size: int = setting(
+        "Pixels that the encoder sees.", 224, least=8, below=1025, needs=("backbone",)
+    )
     view_sizes: tuple[int, ...] = fast(
         "A picture's features are the mean over views of these sizes, every second one mirrored.",
         (112, 128, 144),
         least=8,
         below=1025,
     )
-    whitening: float = fast(
+    whitening: float = frozen(
         "How far directions that vary within classes are played down; 0 is not at all.",
         0.3,
         least=0,
     )
-    most_shots: int = fast("Training tasks have from 1 to this many shots.", 10, least=1)
+    most_shots: int = frozen("Training tasks have from 1 to this many shots.", 10, least=1)
     ridge: float = for_am3("The penalty in g's kernel ridge regression.", 0.05, above=0)
     kernel_sharpness: float = for_am3(
         "s in g's kernel exp(s·(cosine − 1)) between class vectors.", 1.0, above=0
@@ -80,6 +85,16 @@ class FastSettings(PretrainSettings):
         "Lowers the logit of λ outside training, since new classes look less alike to the "
         "backbone than its own.",
         1.0,
+    )
+    pooling_sharpness: float = for_am3(
+        "Classes of a task share their w with weights exp(this·(cosine − 1)); 0 is not at all.",
+        0.0,
+        least=0,
+    )
+    agreement_power: float = for_am3(
+        "Weighs names by this power of how well they predict the task's own support pictures.",
+        0.0,
+        least=0,
     )
 
     def __post_init__(self) -> None:

@@ -38,18 +38,23 @@ def given(kind: type[Settings], argv: Sequence[str]) -> dict[str, Any]:
         sys.exit(0)
     # Not absl's global flags, so that commands can share a process and a flag name.
     defined = flags.FlagValues()
-    for field in dataclasses.fields(kind):
+    named = [field for field in dataclasses.fields(kind) if not field.metadata["rule"].positional]
+    for field in named:
         define: Any = flags.DEFINE_boolean if field.type is bool else flags.DEFINE_multi_string
         define(field.name, None, field.metadata["rule"].help, flag_values=defined)
     try:
         _, *stray = defined(["", *expand(argv)])
     except flags.Error as error:
         raise UserError(f"{str(error).rstrip('.')}; see --help.") from None
-    if stray:
+    values: dict[str, Any] = {
+        name: tuple(convert(kind, name, text) for text in stray)
+        for name, rule in kind.rules().items()
+        if rule.positional
+    }
+    if stray and not values:
         raise UserError(f"{stray[0]!r} is not a flag; write each setting as --name=value.")
 
-    values = {}
-    for field in dataclasses.fields(kind):
+    for field in named:
         value = defined[field.name].value
         if value is None:
             continue
@@ -102,6 +107,7 @@ def convert(kind: type[Settings], name: str, text: str) -> Any:
     read, wanted = READERS[item]
     if kind.rules()[name].choices:
         text = text.lower()
+    listed = listed and not kind.rules()[name].positional  # a path may hold a comma
     try:
         return tuple(map(read, filter(None, text.split(",")))) if listed else read(text)
     except (ValueError, ArithmeticError):
@@ -130,6 +136,10 @@ def show(value: object) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def either(names: Sequence[str]) -> str:
+    return " or ".join(f"--{name}" for name in names)
+
+
 def usage(kind: type[Settings]) -> str:
     lines = [f"{kind.__doc__}\n\n  --flagfile\n      A file of flags, one a line. Later flags win."]
     for field in sorted(dataclasses.fields(kind), key=lambda field: field.metadata["rule"].needs):
@@ -142,12 +152,13 @@ def usage(kind: type[Settings]) -> str:
         if rule.methods:
             text += f" Only for {', '.join(rule.methods)}."
         if rule.needs or rule.unless:
-            text += f" {'Only' if rule.needs else 'Not'} with --{rule.needs or rule.unless}."
+            text += f" {'Only' if rule.needs else 'Not'} with {either(rule.needs or rule.unless)}."
         if field.default is dataclasses.MISSING:
             default = " (required)"
         elif field.default is None or field.default is False or field.default == ():
             default = ""
         else:
             default = f"={show(field.default)}"
-        lines += [f"  --{field.name}{default}", textwrap.indent(textwrap.fill(text, 88), " " * 6)]
+        title = f"{field.name.upper()}..." if rule.positional else f"--{field.name}{default}"
+        lines += [f"  {title}", textwrap.indent(textwrap.fill(text, 88), " " * 6)]
     return "\n".join(lines)

@@ -19,8 +19,9 @@ class Rule:
     choices: Sequence[str] = ()
     methods: Sequence[str] = ()  # the only methods that read it; empty for all
     repeated: bool = False  # each use of the flag adds an item
-    needs: str = ""  # a setting that must be on for this one to be read
-    unless: str = ""  # a setting that must be off
+    needs: tuple[str, ...] = ()  # settings of which one must be on for this one to be read
+    unless: tuple[str, ...] = ()  # settings that must be off
+    positional: bool = False  # the arguments that are not flags
     affects_result: bool = True  # False where a resumed run may change it
 
     def fault(self, value: object) -> str | None:

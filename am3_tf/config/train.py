@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from am3_tf.config import flags
-from am3_tf.config.fast import FAST_SCALE, FastSettings, PretrainSettings
+from am3_tf.config.fast import FAST_SCALE, FROZEN, FastSettings, PretrainSettings
 from am3_tf.config.settings import setting
 from am3_tf.errors import UserError
+from am3_tf.inputs.hubs import absolute
 
 PUBLISHED: dict[str, dict[str, Any]] = {
     "protonets": {"scale": 1.0},
@@ -46,27 +47,34 @@ class TrainConfig(FastSettings):
     queries: int = setting("Queries in a training task, over all its classes.", 24, least=1)
     tasks_per_step: int = setting("Tasks in a step, over all replicas.", 5, least=1)
 
-    widths: tuple[int, ...] = setting("Channels of each block.", (64, 128, 256, 512), least=1)
+    backbone: str = setting(
+        "A frozen pretrained encoder in place of the ResNet-12: a KerasHub or TF Hub handle, such "
+        "as hf://facebook/dinov2-small, or a folder. The method is fitted on its cached features.",
+        "",
+        methods=CACHING,
+    )
+    widths: tuple[int, ...] = setting(
+        "Channels of each block.", (64, 128, 256, 512), least=1, unless=("backbone",)
+    )
     strides: tuple[int, ...] = setting(
-        "How much each block shrinks its input. Default: 1, then 2 for the rest.", (), least=1
+        "How much each block shrinks its input. Default: 1, then 2 for the rest.",
+        (),
+        least=1,
+        unless=("backbone",),
     )
     scale: float | None = setting(
         "Multiplies distances into logits. Default: the method's published value, or "
-        f"{FAST_SCALE:g} with --pretrain, which goes on to learn it.",
+        f"{FAST_SCALE:g} with --pretrain or --backbone, which go on to learn it.",
         None,
         above=0,
     )
-    penalty: float = setting(
-        "c in the penalty c·Σw²/2 on kernels.", 0.0005, least=0, unless="pretrain"
-    )
-    hidden_size: int = setting(
-        "Hidden units of g and h.", 300, least=1, methods=AM3, unless="pretrain"
-    )
+    penalty: float = setting("c in the penalty c·Σw²/2 on kernels.", 0.0005, least=0, unless=FROZEN)
+    hidden_size: int = setting("Hidden units of g and h.", 300, least=1, methods=AM3, unless=FROZEN)
     drop_rate: float = setting(
-        "Dropout in g and h.", 0.7, least=0, below=1, methods=AM3, unless="pretrain"
+        "Dropout in g and h.", 0.7, least=0, below=1, methods=AM3, unless=FROZEN
     )
     semantic_penalty: float = setting(
-        "c for the kernels of g and h.", 0.001, least=0, methods=AM3, unless="pretrain"
+        "c for the kernels of g and h.", 0.001, least=0, methods=AM3, unless=FROZEN
     )
     gate_penalty: float = setting("c for the conditioning gates.", 0.01, least=0, methods=TADAM)
     auxiliary_batch: int = setting(
@@ -93,6 +101,7 @@ class TrainConfig(FastSettings):
         least=0,
         below=1,
         methods=CACHING,
+        unless=("backbone",),
     )
 
     eval_every: int = setting(
@@ -128,16 +137,23 @@ class TrainConfig(FastSettings):
         if self.strides and len(self.strides) != len(self.widths):
             raise UserError(f"--widths has {len(self.widths)} blocks; give as many --strides.")
         for name, value in (
-            {"scale": FAST_SCALE} if self.pretrain else PUBLISHED[self.method]
+            {"scale": FAST_SCALE} if self.frozen else PUBLISHED[self.method]
         ).items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
+        if self.backbone:  # a flagfile's default for the ResNet-12
+            object.__setattr__(self, "pretrain", 0.0)
         if not self.val_tasks:  # a short trial should not spend most of its time validating
             object.__setattr__(self, "val_tasks", min(200, max(2, self.steps // 5)))
 
     @property
     def uses_semantics(self) -> bool:
         return self.method in AM3
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the method is fitted on features that it cannot change."""
+        return any(getattr(self, name) for name in FROZEN)
 
     @property
     def pretrain_steps(self) -> int:
@@ -162,10 +178,10 @@ class TrainConfig(FastSettings):
         rule = self.rules()[name]
         if rule.methods and self.method not in rule.methods:
             return f"--method={self.method}"
-        if rule.needs and not getattr(self, rule.needs):
-            return f"A run without --{rule.needs}"
-        if rule.unless and getattr(self, rule.unless):
-            return f"A run with --{rule.unless}"
+        if rule.needs and not any(getattr(self, other) for other in rule.needs):
+            return f"A run without {flags.either(rule.needs)}"
+        if on := [other for other in rule.unless if getattr(self, other)]:
+            return f"A run with {flags.either(on)}"
         return None
 
     def rate(self, step: int) -> float:
@@ -189,7 +205,7 @@ def parse(argv: Sequence[str]) -> TrainConfig:
         if cause := config.ignores(name):
             raise UserError(f"{cause} does not use --{name}; remove that flag.")
     run_dir = str(config.run_dir).replace("{method}", method).replace("{seed}", str(config.seed))
-    return dataclasses.replace(config, run_dir=Path(run_dir))
+    return dataclasses.replace(config, run_dir=Path(run_dir), backbone=absolute(config.backbone))
 
 
 def method_defaults(entries: Sequence[str], method: str) -> dict[str, Any]:

@@ -123,6 +123,29 @@ class AnyShots(Episodes):
         return Draw(pictures, arrays | {"support_labels": labels})
 
 
+class Everyday(Episodes):
+    """Tasks as users set them: any number of classes, unequal counts, and names for some.
+
+    Spare support has the label −1, and a class without a name has a vector of zeros. A class with
+    neither is not on offer, so its queries are outsiders.
+    """
+
+    def task(self, index: int) -> Draw:
+        pictures, arrays = super().task(index)
+        random, ways = generator(self.seed, "everyday", index), self.ways
+        counts = ((self.shots + 1) ** random.random(ways)).astype(int)
+        if random.random() < 0.5:
+            counts[:] = counts[0]
+        else:
+            counts[random.random(ways) < 0.15] = 0
+        named = random.random(ways) < random.choice([1, 0.5, 0], p=[0.6, 0.15, 0.25])
+        offered = np.arange(ways) < round(ways ** np.sqrt(random.random()))
+        used = np.arange(self.shots) < (counts * offered)[:, None]
+        labels = np.where(used.ravel(), arrays["support_labels"], -1)
+        semantics = arrays["semantics"] * (named & offered)[:, None]
+        return Draw(pictures, arrays | {"support_labels": labels, "semantics": semantics})
+
+
 def stack(draws: list[Draw]) -> Draw:
     def join(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         return {name: np.stack([part[name] for part in parts]) for name in parts[0]}

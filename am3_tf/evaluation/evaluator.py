@@ -9,8 +9,11 @@ from am3_tf.console import progress
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import Cached, Episodes
 from am3_tf.evaluation.statistics import Scores
-from am3_tf.methods.base import Method
+from am3_tf.methods.base import Description, Method
+from am3_tf.records.reader import Split
 from am3_tf.training.features import embed_split, traced
+
+Scored = tuple[Description, np.ndarray, np.ndarray]  # with logits [Q, N] and query labels [Q]
 
 
 class Evaluator:
@@ -21,25 +24,47 @@ class Evaluator:
         self.embed = traced(method.embed)
         self.describe = traced(method.describe, seed=None)
         self.score = traced(method.score)
+        # A frozen backbone's features, and which rows are filled, serve every later call.
+        self.kept: dict[Split, tuple[np.ndarray, np.ndarray]] = {}
 
     def __call__(self, *protocols: Episodes) -> list[Scores]:
         """The scores under each protocol, all of one split."""
+        results = []
+        for tasks in self.scored(*protocols):
+            pairs = [
+                (100 * np.mean(logits.argmax(-1) == labels), description.mix.numpy()[0])
+                for description, logits, labels in tasks
+            ]
+            results.append(Scores(*map(np.array, zip(*pairs, strict=True))))
+        return results
+
+    def scored(self, *protocols: Episodes, tasks: int = 0) -> list[Iterator[Scored]]:
+        indices = range(tasks or self.tasks)
         if not self.method.embeds_once:
-            return [self.scores(self.streamed(p), self.method.chunk) for p in protocols]
+            return [self.run(self.streamed(p, indices), self.method.chunk) for p in protocols]
         # Each picture that any task needs is embedded once.
-        split, indices = protocols[0].split, range(self.tasks)
+        split = protocols[0].split
         needed = np.zeros(len(split), bool)
         for draw in (episodes.draw(index) for episodes in protocols for index in indices):
             for at in draw.pictures.values():
                 needed[at] = True
-        features = embed_split(self.embed, split, np.flatnonzero(needed), self.method.chunk)
+        features = self.features(split, needed)
         return [
-            self.scores((Cached(p, features).draw(i).arrays for i in indices), p.queries)
+            self.run((draw.arrays for draw in map(Cached(p, features).draw, indices)), p.queries)
             for p in protocols
         ]
 
-    def scores(self, tasks: Iterator[dict[str, Any]], chunk: int) -> Scores:
-        accuracies, mixes = [], []
+    def features(self, split: Split, needed: np.ndarray) -> np.ndarray:
+        features, filled = self.kept.get(split, (np.zeros(0), np.zeros_like(needed)))
+        if (missing := np.flatnonzero(needed & ~filled)).size:
+            earlier, features = features, embed_split(self.embed, split, missing, self.method.chunk)
+            if filled.any():
+                features[filled] = earlier[filled]
+        if self.method.config.frozen:
+            self.kept[split] = features, filled | needed
+        return features
+
+    def run(self, tasks: Iterator[dict[str, Any]], chunk: int) -> Iterator[Scored]:
         for task in tasks:
             description = self.describe(task["support"], task["support_labels"], task["semantics"])
             labels = np.asarray(task["query_labels"])[0]
@@ -47,12 +72,10 @@ class Evaluator:
                 self.score(description, task["queries"][:, start : start + chunk])[0]
                 for start in range(0, len(labels), chunk)
             ]
-            accuracies.append(100 * np.mean(np.concatenate(logits).argmax(-1) == labels))
-            mixes.append(description.mix.numpy()[0])
-        return Scores(np.array(accuracies), np.array(mixes))
+            yield description, np.concatenate(logits), labels
 
-    def streamed(self, episodes: Episodes) -> Iterator[dict[str, Any]]:
-        with progress(episodes.split.name, self.tasks, "task", delay=1) as bar:
-            for task in batches(episodes, range(self.tasks)):
+    def streamed(self, episodes: Episodes, indices: range) -> Iterator[dict[str, Any]]:
+        with progress(episodes.split.name, len(indices), "task", delay=1) as bar:
+            for task in batches(episodes, indices):
                 yield task | {name: self.embed(task[name]) for name in ("support", "queries")}
                 bar.update()

@@ -3,10 +3,12 @@
 from am3_tf.config.evaluate import PAPER_QUERIES, EvaluateConfig
 from am3_tf.config.train import TrainConfig
 from am3_tf.console import note
-from am3_tf.data.sampling import Episodes
+from am3_tf.data.sampling import Episodes, Everyday
 from am3_tf.errors import UserError, some
 from am3_tf.records.reader import Split
 from am3_tf.training.run import Run
+
+CALIBRATION_WAYS, CALIBRATION_SHOTS = 20, 10  # at most
 
 
 def validation_episodes(config: TrainConfig) -> Episodes:
@@ -21,6 +23,12 @@ def validation_episodes(config: TrainConfig) -> Episodes:
     )
 
 
+def calibration_episodes(split: Split) -> Everyday:
+    shots = min(CALIBRATION_SHOTS, min(c.count for c in split.classes) // 2)
+    ways = min(CALIBRATION_WAYS, len(split.classes))
+    return Everyday(split, ways=ways, shots=shots, queries=PAPER_QUERIES, at_most=True, seed=0)
+
+
 def evaluation_episodes(run: Run, config: EvaluateConfig) -> list[Episodes]:
     """The tasks at each shot count."""
     folder = config.data_dir or run.config.data_dir
@@ -33,8 +41,9 @@ def evaluation_episodes(run: Run, config: EvaluateConfig) -> list[Episodes]:
         )
     if manifest.pictures != run.pictures:
         raise UserError(
-            f"{folder} has {manifest.pictures.size}-pixel pictures, unlike the run; "
-            f"prepare it with --image_size={run.pictures.size}."
+            f"{folder} has {manifest.pictures.size}-pixel {manifest.pictures.filter} pictures, "
+            f"unlike the run; prepare it with --image_size={run.pictures.size} "
+            f"--filter={run.pictures.filter}."
         )
     if run.config.uses_semantics and config.use_names and manifest.semantics != run.semantics:
         raise UserError(

@@ -27,3 +27,9 @@ class Scores:
             "lambda_mean": float(self.mixes.mean()),
             "lambda_variance": float(self.mixes.var()),
         }
+
+
+def calibration_error(confidences: np.ndarray, correct: np.ndarray, bins: int = 15) -> float:
+    """Expected calibration error, in percent, over bins of equal width."""
+    places = np.minimum((confidences * bins).astype(int), bins - 1)
+    return float(100 * np.abs(np.bincount(places, confidences - correct)).sum() / len(correct))

@@ -10,6 +10,12 @@ import numpy as np
 
 from am3_tf.errors import UserError, some
 
+PLACEHOLDERS = {
+    *("category", "class", "cls", "cluster", "code", "folder", "group", "id", "image", "img"),
+    *("item", "kind", "label", "new", "num", "number", "obj", "object", "other", "part"),
+    *("product", "ref", "sample", "set", "sku", "type", "unknown", "untitled", "variant"),
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class ClassVector:
@@ -19,6 +25,29 @@ class ClassVector:
     synset: str | None = None  # the id of its meaning in WordNet
     meaning: str | None = None  # that meaning's relatives, for the user to check
     sentence: str | None = None  # what the sentence encoder was given
+
+
+class UnknownWords(UserError):
+    """The classes `ids` have no word with a vector."""
+
+    def __init__(self, ids: list[str], names: Mapping[str, str]) -> None:
+        self.ids = ids
+        shown = [repr(c) if names[c] == c else f"{c} ({names[c]!r})" for c in ids]
+        super().__init__(
+            f"The word vectors have no word of the name of class {some(shown, 20)}; "
+            "give it known words in a --class_names file, one `class,name` a line."
+        )
+
+
+def meaningless(name: str) -> bool:
+    """Whether the name is a mere code, such as class_01, SKU-4471 or B."""
+    numbered = any(map(str.isdigit, name))
+
+    def code(word: str) -> bool:
+        short = len(word) <= (2 if numbered else 1) or (numbered and word.isupper())
+        return word.lower() in PLACEHOLDERS or (word.isascii() and short)
+
+    return all(map(code, re.findall(r"[^\W\d_]+", name)))
 
 
 def synonyms(name: str) -> list[list[str]]:
@@ -74,10 +103,7 @@ def class_vectors(
             mean = np.mean([vectors[word] for word in known], axis=0)
             result[class_id] = ClassVector(mean, known, unknown)
         else:
-            nameless.append(repr(name) if name == class_id else f"{class_id} ({name!r})")
+            nameless.append(class_id)
     if nameless:
-        raise UserError(
-            f"The word vectors have no word of the name of class {some(nameless, 20)}; "
-            "give it known words in a --class_names file, one `class,name` a line."
-        )
+        raise UnknownWords(nameless, names)
     return result

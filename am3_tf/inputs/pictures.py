@@ -1,30 +1,70 @@
-"""The one way that a picture file becomes the network's input."""
+"""The one way that a picture becomes the network's input."""
 
+import io
+import os
 from typing import BinaryIO
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps
 
+from am3_tf.records.manifest import Pictures
+
+pillow_heif.register_heif_opener()
+
 # Pillow's other readers include one that starts Ghostscript.
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
+DRAFT = 2  # a large JPEG is decoded at no less than this multiple of the final size
+
+Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 
 class UnreadablePicture(Exception):
     """Says why, but not which file."""
 
 
-def read_picture(file: BinaryIO, size: int) -> np.ndarray:
+def read_photo(photo: Photo, form: Pictures) -> np.ndarray:
+    """As `read_picture`, from a path, a file's contents, or pixels."""
+    try:
+        if isinstance(photo, np.ndarray):
+            photo = from_array(photo)
+        if isinstance(photo, Image.Image):
+            return fit(to_rgb(ImageOps.exif_transpose(photo)), form)
+        with io.BytesIO(photo) if isinstance(photo, bytes) else open(photo, "rb") as file:
+            return read_picture(file, form)
+    except OSError as error:
+        raise UnreadablePicture(error.strerror or str(error)) from None
+
+
+def from_array(pixels: np.ndarray) -> Image.Image:
+    channels = pixels.shape[2:]
+    if pixels.ndim < 2 or channels not in [(), (1,), (3,), (4,)] or not pixels.size:
+        raise UnreadablePicture(f"its shape is {pixels.shape}, not (height, width, 3)")
+    if pixels.dtype != np.uint8:  # floats may run to 1 or to 255
+        raise UnreadablePicture(f"its pixels are {pixels.dtype}, not uint8 from 0 to 255")
+    return Image.fromarray(pixels[..., 0] if channels == (1,) else pixels)
+
+
+def read_picture(file: BinaryIO, form: Pictures) -> np.ndarray:
     """Upright RGB, cropped to its centre square and resized: uint8 [size, size, 3]."""
     try:
         with Image.open(file, formats=FORMATS) as image:
             # A large JPEG decodes far faster at a fraction of its size.
-            image.draft(None, (2 * size, 2 * size))
+            image.draft(None, (DRAFT * form.size, DRAFT * form.size))
             ImageOps.exif_transpose(image, in_place=True)
-            return fit(to_rgb(image), size)
+            return fit(to_rgb(image), form)
     except Image.UnidentifiedImageError:
         raise UnreadablePicture(f"not one of {', '.join(FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UnreadablePicture(str(error)) from None
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        EOFError,
+        RuntimeError,  # from the AVIF and HEIF decoders
+        Image.DecompressionBombError,
+    ) as error:
+        raise UnreadablePicture(" ".join(str(error).split())) from None
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
@@ -39,10 +79,10 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def fit(image: Image.Image, size: int) -> np.ndarray:
-    if image.size != (size, size):
+def fit(image: Image.Image, form: Pictures) -> np.ndarray:
+    if image.size != (form.size, form.size):
         side = min(image.size)
         left, top = image.width // 2 - side // 2, image.height // 2 - side // 2
         square = image.crop((left, top, left + side, top + side))
-        image = square.resize((size, size), Image.Resampling.BILINEAR)
+        image = square.resize((form.size, form.size), FILTERS[form.filter])
     return np.asarray(image)

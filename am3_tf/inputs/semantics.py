@@ -11,7 +11,7 @@ from am3_tf.inputs.names import ClassVector, class_vectors, look_up, synonyms, w
 from am3_tf.inputs.sentences import encode_sentences
 from am3_tf.inputs.word_vectors import WordVectors
 from am3_tf.inputs.wordnet import Synset, WordNet
-from am3_tf.records.manifest import Semantics
+from am3_tf.records.manifest import PLAIN, Semantics
 
 SOURCES = ("name", "wordnet", "sentence")
 ENCODER = "hf://sentence-transformers/all-MiniLM-L6-v2"
@@ -29,6 +29,7 @@ class Sources:
     encoder: str | None = None
     #: Reads the wanted words' vectors, for `name` and `wordnet`.
     read_words: Callable[[Collection[str]], WordVectors] | None = None
+    template: str = PLAIN  # for `encoder`
 
     def __post_init__(self) -> None:
         if bool(self.name or self.wordnet) != bool(self.read_words):
@@ -60,7 +61,7 @@ def class_semantics(
     if sources.encoder:
         texts = {c: meaning.gloss for c, meaning in meanings.items()} | dict(descriptions or {})
         sentences = [sentence(name, texts.get(c)) for c, name in names.items()]
-        parts["sentence"] = encode_sentences(sources.encoder, sentences)
+        parts["sentence"] = encode_sentences(sources.encoder, sentences, sources.template)
         classes = {
             c: replace(classes[c], sentence=s) for c, s in zip(names, sentences, strict=True)
         }

@@ -1,45 +1,72 @@
-"""A sentence encoder from KerasHub."""
+"""A sentence encoder, from KerasHub or TensorFlow Hub."""
 
+import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from am3_tf import command
 from am3_tf.console import progress
-from am3_tf.errors import UserError
-from am3_tf.records.manifest import Semantics
+from am3_tf.inputs import hubs
+from am3_tf.records.manifest import PLAIN, Semantics
 
 BATCH = 32
 
+Encode = Callable[[list[str]], Any]
 
-def encode_sentences(preset: str, sentences: Sequence[str]) -> tuple[np.ndarray, Semantics]:
-    """`preset` is a KerasHub handle or folder. The hash covers its weights, not its name."""
-    command.load_tensorflow()
-    try:
-        import keras_hub
-    except ImportError:
-        raise UserError(
-            "The sentence encoder needs KerasHub; run pip install '.[pretrained]' in the clone, "
-            "or use --semantics=name,wordnet."
-        ) from None
-    try:
-        model = keras_hub.models.TextEmbedder.from_preset(preset)
-    except Exception as error:  # each hub has error types of its own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise UserError(
-            f"Cannot load the sentence encoder {preset} ({cause}); check the connection, "
-            "or point --sentence_encoder at a copy in a folder."
-        ) from None
 
-    parts = []
-    with progress("sentences", len(sentences), "class", delay=3) as bar:
-        for start in range(0, len(sentences), BATCH):
-            tokens = model.preprocessor(list(sentences[start : start + BATCH]))
-            used = np.any(tokens["padding_mask"], axis=0)  # most of its length is padding
-            parts.append(np.asarray(model({k: np.asarray(v)[:, used] for k, v in tokens.items()})))
+def encode_sentences(
+    handle: str, sentences: Sequence[str], template: str = PLAIN
+) -> tuple[np.ndarray, Semantics]:
+    """Each sentence takes the place of {} in `template`.
+
+    The hash covers the encoder's weights, not its name, and the template.
+    """
+    handle, parts = hubs.absolute(handle), []
+    texts = [template.replace(PLAIN, sentence) for sentence in sentences]
+    with (
+        hubs.loading("sentence encoder", handle, "sentence_encoder"),
+        progress("sentences", len(texts), "class", delay=20) as bar,
+    ):
+        encode, sha256 = load(handle)
+        for start in range(0, len(texts), BATCH):
+            parts.append(np.asarray(encode(texts[start : start + BATCH]), np.float32))
             bar.update(len(parts[-1]))
+        table = np.concatenate(parts)
+        if table.ndim != 2:
+            raise ValueError("it does not give one vector for each sentence")
+    if template != PLAIN:
+        sha256 = hashlib.sha256(f"{sha256} {template}".encode()).hexdigest()
+    return table, Semantics(handle, sha256, table.shape[1], template=template)
+
+
+@functools.lru_cache(maxsize=1)  # a classifier may gain classes one at a time
+def load(handle: str) -> tuple[Encode, str]:
+    command.load_tensorflow()
+    encode, weights = from_module(handle) if hubs.is_module(handle) else from_preset(handle)
     digest = hashlib.sha256()
-    for weight in model.weights:
-        digest.update(weight.numpy().tobytes())
-    return np.concatenate(parts), Semantics(preset, digest.hexdigest(), parts[0].shape[1])
+    for weight in weights:
+        digest.update(np.asarray(weight.numpy()).tobytes())
+    return encode, digest.hexdigest()
+
+
+def from_module(handle: str) -> tuple[Encode, list[Any]]:
+    import tensorflow as tf
+
+    module, encode = hubs.load_module(handle)
+    return lambda texts: encode(tf.constant(texts)), hubs.module_weights(module)
+
+
+def from_preset(handle: str) -> tuple[Encode, list[Any]]:
+    import keras_hub
+
+    model = keras_hub.models.TextEmbedder.from_preset(handle)
+
+    def encode(texts: list[str]) -> Any:
+        tokens = model.preprocessor(texts)
+        used = np.any(tokens["padding_mask"], axis=0)  # most of its length is padding
+        return model({name: np.asarray(value)[:, used] for name, value in tokens.items()})
+
+    return encode, model.weights

@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from am3_tf.kernels.portable import Tensor
+from am3_tf.layers import agreement
 from am3_tf.layers.metric import unit
 from am3_tf.layers.normalized import Shape
 from am3_tf.layers.semantic import mixed
@@ -14,24 +15,23 @@ from am3_tf.layers.semantic import mixed
 CONSTANT = 10.0  # added to the kernel: an intercept that is hardly penalized
 
 
-def signed_root(x: Tensor) -> Tensor:
-    return ops.sign(x) * ops.sqrt(ops.abs(x))
-
-
 def as_array(x: Tensor) -> np.ndarray:
     return np.asarray(ops.convert_to_numpy(x), np.float64)
 
 
 class FeatureSpace(keras.layers.Layer):
-    """Features [..., D] to unit vectors: square roots, centred, and partly whitened.
+    """Features [..., D] to unit vectors: square roots if `root`, centred, and partly whitened.
 
     With C the covariance within classes and c its mean eigenvalue, the matrix is
     (I + whitening · C / c)^(−1/2).
     """
 
-    def __init__(self, whitening: float, **kwargs: Any) -> None:
+    def __init__(self, whitening: float, root: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.whitening = whitening
+        self.whitening, self.root = whitening, root
+
+    def rooted(self, x: Tensor) -> Tensor:
+        return ops.sign(x) * ops.sqrt(ops.abs(x)) if self.root else x
 
     def build(self, input_shape: Shape) -> None:
         width = input_shape[-1]
@@ -42,7 +42,7 @@ class FeatureSpace(keras.layers.Layer):
         """From each training class's features [M, D]."""
         means, covariance = [], np.zeros(self.matrix.shape)
         for features in classes:
-            roots = as_array(signed_root(features))
+            roots = as_array(self.rooted(ops.convert_to_tensor(features)))
             means.append(roots.mean(0))
             covariance += np.cov(roots.T, bias=True)
         values, axes = np.linalg.eigh(covariance)
@@ -51,10 +51,10 @@ class FeatureSpace(keras.layers.Layer):
         self.matrix.assign((axes * gains) @ axes.T)
 
     def call(self, x: Tensor) -> Tensor:
-        return unit(ops.matmul(signed_root(x) - self.centre, self.matrix))
+        return unit(ops.matmul(self.rooted(x) - self.centre, self.matrix))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "whitening": self.whitening}
+        return {**super().get_config(), "whitening": self.whitening, "root": self.root}
 
 
 class RidgeTransform(keras.layers.Layer):
@@ -107,23 +107,32 @@ class RidgeTransform(keras.layers.Layer):
 class ShotMixture(keras.layers.Layer):
     """As `AdaptiveMixture`, with h = a + b·log(count) + c·‖w‖, less `offset` outside training.
 
-    b starts at 1, which is Bayes's rule for the mean of `count` noisy pictures.
+    b starts at 1, which is Bayes's rule for the mean of `count` noisy pictures. `sharpness` and
+    `power` turn on the two uses of the task's other classes in `agreement`, for `named` [T, N].
     """
 
-    def __init__(self, offset: float, **kwargs: Any) -> None:
+    def __init__(
+        self, offset: float, sharpness: float = 0.0, power: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.offset = offset
+        self.offset, self.sharpness, self.power = offset, sharpness, power
 
     def build(self, w_shape: Shape) -> None:
         start = keras.initializers.Constant([-1.0, 1.0, 0.0])
         self.h = self.add_weight((3,), start, name="h")
 
     def call(
-        self, w: Tensor, p: Tensor, counts: Tensor, training: bool = False
+        self, w: Tensor, p: Tensor, counts: Tensor, named: Tensor = None, training: bool = False
     ) -> tuple[Tensor, Tensor]:
         a, b, c = ops.unstack(self.h)
         h = a + b * ops.log(ops.maximum(counts, 1.0)) + c * ops.norm(w, axis=-1)
+        shown = counts > 0 if named is None else ops.logical_and(counts > 0, named)
+        if self.power:
+            h -= self.power * ops.log(agreement.slope(w, p, shown))
+        if self.sharpness:
+            w = agreement.pooled(w, shown, self.sharpness)
         return mixed((h if training else h - self.offset)[..., None], w, p, counts)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "offset": self.offset}
+        names = ("offset", "sharpness", "power")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

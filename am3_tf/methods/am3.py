@@ -2,7 +2,7 @@
 
 from am3_tf.kernels.portable import Tensor
 from am3_tf.layers.semantic import AdaptiveMixture, SemanticTransform
-from am3_tf.methods.base import Description
+from am3_tf.methods.base import Description, has_name
 from am3_tf.methods.protonets import ProtoNets
 from am3_tf.methods.tadam import Tadam
 
@@ -27,7 +27,7 @@ class AM3ProtoNets(ProtoNets):
         prototypes, mix = self.mixture(
             w, visual.prototypes, visual.counts, training=training, seed=seed
         )
-        return visual.mixed(prototypes, mix)
+        return visual.mixed(prototypes, mix, has_name(semantics))
 
 
 class AM3Tadam(AM3ProtoNets, Tadam):

@@ -26,9 +26,18 @@ class Description(NamedTuple):
     mix: Tensor  # [T, N] λ, the pictures' share in each prototype
     context: Any = ()  # whatever else the method's `score` needs
 
-    def mixed(self, prototypes: Tensor, mix: Tensor) -> "Description":
-        """With the classes' names mixed in, which make every class known."""
-        return self._replace(prototypes=prototypes, mix=mix, known=ops.ones_like(self.known))
+    def mixed(self, prototypes: Tensor, mix: Tensor, named: Tensor) -> "Description":
+        """With the names mixed in, for the classes that have one."""
+        return self._replace(
+            prototypes=ops.where(named[..., None], prototypes, self.prototypes),
+            mix=ops.where(named, mix, self.mix),
+            known=ops.logical_or(named, self.known),
+        )
+
+
+def has_name(semantics: Tensor) -> Tensor:
+    """[T, N]. A class vector of zeros stands for no name."""
+    return ops.any(ops.not_equal(semantics, 0), axis=-1)
 
 
 @dataclasses.dataclass(frozen=True)

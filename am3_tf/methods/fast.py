@@ -9,7 +9,7 @@ from am3_tf.data.sampling import AnyShots
 from am3_tf.kernels.portable import Tensor
 from am3_tf.layers.fitted import FeatureSpace, RidgeTransform, ShotMixture, as_array
 from am3_tf.layers.metric import unit
-from am3_tf.methods.base import Description, Metrics, Objective
+from am3_tf.methods.base import Description, Metrics, Objective, has_name
 from am3_tf.methods.optimizer import ClippedSGD
 from am3_tf.methods.pretraining import pretraining
 from am3_tf.methods.protonets import ProtoNets
@@ -22,14 +22,23 @@ class FastProtoNets(ProtoNets):
     chunk = 100
 
     def build(self, input_shape: None = None) -> None:
+        width = self.build_backbone()
+        # Roots even out the ResNet's skewed activations, but cost an encoder's accuracy.
+        self.space = FeatureSpace(self.config.whitening, not self.config.backbone, name="space")
+        self.space.build((None, width))
+        self.log_gain = self.add_weight((), "zeros", name="log_gain")
+
+    def build_backbone(self) -> int:
+        """Returns the width of its features."""
         super().build()
         self.classifier = keras.layers.Dense(
             self.classes * TURNS, kernel_initializer="zeros", name="classifier"
         )
-        self.space = FeatureSpace(self.config.whitening, name="space")
-        for layer in (self.classifier, self.space):
-            layer.build((None, self.config.widths[-1]))
-        self.log_gain = self.add_weight((), "zeros", name="log_gain")
+        self.classifier.build((None, self.config.widths[-1]))
+        return self.config.widths[-1]
+
+    def backbone_objectives(self, split: Split) -> list[Objective]:
+        return pretraining(self.backbone, self.classifier, split, self.config)
 
     def embed(self, images: Tensor, *, training: bool) -> Tensor:
         tasks, count, *picture = ops.shape(images)
@@ -90,17 +99,19 @@ class FastProtoNets(ProtoNets):
             range(config.pretrain_steps, config.steps),
             fit=lambda features: self.fit(split, np.split(features, split.starts[1:-1])),
         )
-        return [*pretraining(self.backbone, self.classifier, split, config), head]
+        return [*self.backbone_objectives(split), head]
 
 
 class FastAM3(FastProtoNets):
     def build(self, input_shape: None = None) -> None:
         super().build()
-        config, width = self.config, self.config.widths[-1]
+        config, width = self.config, self.space.centre.shape[0]
         self.g = RidgeTransform(
             width, self.classes, config.ridge, config.kernel_sharpness, name="g"
         )
-        self.mixture = ShotMixture(config.mix_offset, name="mixture")
+        self.mixture = ShotMixture(
+            config.mix_offset, config.pooling_sharpness, config.agreement_power, name="mixture"
+        )
         self.g.build((self.semantics_width,))
         self.mixture.build((width,))
 
@@ -110,8 +121,11 @@ class FastAM3(FastProtoNets):
         visual = super().describe(support, labels, semantics, training=training, seed=seed)
         if not self.use_names:
             return visual
-        w = self.g(semantics, training=training)
-        return visual.mixed(*self.mixture(w, visual.prototypes, visual.counts, training=training))
+        w, named = self.g(semantics, training=training), has_name(semantics)
+        prototypes, mix = self.mixture(
+            w, visual.prototypes, visual.counts, named, training=training
+        )
+        return visual.mixed(prototypes, mix, named)
 
     def episode_variables(self) -> list[keras.Variable]:
         return [*super().episode_variables(), self.mixture.h]

@@ -7,13 +7,14 @@ from typing import Any
 from am3_tf import storage
 from am3_tf.errors import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 SPLITS = ("train", "val", "test")
 RECORDS, INDEX, EMBEDDINGS = "{}.tfrecord", "{}.index.npy", "{}.embeddings.npy"
 FILES = {MANIFEST} | {
     pattern.format(split) for pattern in (RECORDS, INDEX, EMBEDDINGS) for split in SPLITS
 }
+PLAIN = "{}"  # the template that adds nothing to a sentence
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,11 +54,12 @@ class Semantics:
     sha256: str
     width: int
     parts: list["Semantics"] = dataclasses.field(default_factory=list, compare=False)  # if joined
+    template: str = dataclasses.field(default=PLAIN, compare=False)  # of a sentence encoder
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Semantics":
         parts = [cls.of(part) for part in stored.get("parts", ())]
-        return cls(stored["source"], stored["sha256"], stored["width"], parts)
+        return dataclasses.replace(cls(**stored), parts=parts)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,9 +3,7 @@
 Not tf.train.Checkpoint: under Keras 3 it skips sublayers that are held in a list, in silence.
 """
 
-import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 import keras
@@ -32,27 +30,27 @@ def save(path: Path, variables: Variables, **facts: float) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
-    try:
-        with np.load(path) as stored:
-            yield stored
-    except (zipfile.BadZipFile, ValueError, EOFError):
-        raise UserError(f"{path} is damaged; restore it from a copy, or delete it.") from None
-
-
 def restore(path: Path, variables: Variables) -> dict[str, float]:
     """Sets every one of `variables`, and returns the facts that were saved beside them."""
-    with opened(path) as stored:
+    with storage.read_arrays(path) as stored:
         if missing := [name for name in variables if name not in stored]:
             raise UserError(f"{path} lacks {some(missing)}; restore this run's own file.")
         for name, variable in variables.items():
+            if name.endswith("/fingerprint") and not np.isclose(stored[name], variable.numpy()):
+                raise UserError(
+                    f"The pretrained backbone is not the one that {path} was trained on; "
+                    "point --backbone at that one, or train anew."
+                )
             variable.assign(stored[name])
         return {n.removeprefix(FACT): stored[n].item() for n in stored if n.startswith(FACT)}
 
 
 def new_method(run: Run, compute: Compute) -> Method:
     keras.utils.set_random_seed(run.config.seed)
+    return method_of(run, compute)
+
+
+def method_of(run: Run, compute: Compute) -> Method:
     return build_method(
         run.config,
         classes=len(run.splits["train"].classes),
@@ -63,5 +61,5 @@ def new_method(run: Run, compute: Compute) -> Method:
 
 def trained_method(run: Run, weights: Path, compute: Compute) -> tuple[Method, int]:
     """The run's method with the weights in that file, and the step that they come from."""
-    method = new_method(run, compute)
+    method = method_of(run, compute)  # a caller's own random state is left alone
     return method, int(restore(weights, method.named_weights())["step"])

@@ -13,7 +13,6 @@ from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import InOrder
 from am3_tf.methods.base import Method
 from am3_tf.records.reader import Split
-from am3_tf.training import checkpoints
 from am3_tf.training.run import Run
 
 
@@ -51,5 +50,5 @@ def save(run: Run, features: np.ndarray) -> None:
 
 
 def load(run: Run) -> np.ndarray:
-    with checkpoints.opened(run.features) as stored:
+    with storage.read_arrays(run.features) as stored:
         return stored["features"]

@@ -14,7 +14,7 @@ from am3_tf.errors import UserError, some
 from am3_tf.records.manifest import Manifest, Pictures, Semantics
 from am3_tf.records.reader import Split
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN = "run.json"
 
 
@@ -72,6 +72,10 @@ class Run:
         return self.folder / "model.npz"
 
     @property
+    def calibration(self) -> Path:
+        return self.folder / "calibration.json"
+
+    @property
     def features(self) -> Path:
         """The training pictures as the pretrained backbone embeds them."""
         return self.folder / "features.npz"
@@ -101,18 +105,20 @@ class Run:
             self.save()
             yield
 
-    def save(self) -> None:
+    def save(self, data_dir: str | None = None) -> None:
         content = dataclasses.asdict(self) | {"config": self.config.recipe()}
-        content["data_dir"] = str(self.config.data_dir.resolve())
+        content["data_dir"] = str(self.config.data_dir.resolve()) if data_dir is None else data_dir
         storage.write_json(self.folder / RUN, FORMAT_VERSION, content)
 
     def check_folder(self) -> None:
-        if not (self.folder / RUN).exists():
-            ours = (storage.LOCK, storage.PARTIAL)
-            if self.folder.is_file() or any(p.name not in ours for p in self.folder.glob("*")):
+        present = {path.name for path in self.folder.glob("*")} - {storage.LOCK, storage.PARTIAL}
+        if RUN not in present:
+            if self.folder.is_file() or present:
                 raise UserError(f"{self.folder} holds other files; pick a new --run_dir.")
             return
         earlier = Run.load(self.folder)
+        if present == {RUN}:  # it never began, as when its backbone would not load
+            return
         if changes := differences(earlier.config.recipe(), self.config.recipe()):
             raise UserError(
                 f"{self.folder} was started with {changes}; "

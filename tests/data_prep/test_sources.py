@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import InOrder
+from am3_tf.inputs.tables import read_table
 from am3_tf.records.manifest import Manifest
 from am3_tf.records.reader import Split
 from data_prep.splits import divide
-from data_prep.tables import read_table
 from tests import helpers
 from tests.helpers import ROOT, SHARED, WORDS, noise, refused, write_photos, write_vectors
 

@@ -1,8 +1,8 @@
 import pytest
 
-from data_prep.class_names import read_class_names, read_descriptions
+from am3_tf.inputs.class_names import read_class_names, read_descriptions
+from am3_tf.inputs.tables import read_table
 from data_prep.splits import read_split_file
-from data_prep.tables import read_table
 from tests.helpers import refused
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from am3_tf.console import note
 from am3_tf.errors import UserError, some
-from data_prep.tables import DELIMITERS, Header, cells, find_header, key, read_lines
+from am3_tf.inputs.tables import DELIMITERS, Header, cells, find_header, key, read_lines
 
 ID_TITLES = ("class", "id", "class_id", "wnid", "folder")
 
