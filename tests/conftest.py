@@ -9,7 +9,7 @@ command.load_tensorflow()
 
 import tensorflow as tf  # noqa: E402
 
-from tests import helpers  # noqa: E402
+from tests import helpers, hub_modules  # noqa: E402
 
 tf.config.set_visible_devices([], "GPU")
 tf.config.set_logical_device_configuration(
@@ -51,3 +51,22 @@ def trained(tmp_path_factory, data):
         return folder
 
     return run
+
+
+@pytest.fixture(scope="session")
+def modules(tmp_path_factory):
+    """An image encoder and a text encoder, as TF Hub has them."""
+    root = tmp_path_factory.mktemp("modules")
+    return hub_modules.write_image(root / "image"), hub_modules.write_text(root / "text")
+
+
+@pytest.fixture(scope="session")
+def head(tmp_path_factory, modules):
+    """A run on those encoders and on classes of one colour each. Do not change it."""
+    root, (image, text) = tmp_path_factory.mktemp("head"), modules
+    colours = dict(zip(helpers.WORDS, helpers.noise(0)[:2].reshape(-1, 3), strict=False))
+    source = {"dataset": "folder", "source": helpers.write_colours(root / "in", colours, 8)}
+    sentences = {"semantics": "sentence", "sentence_encoder": text, "sentence_template": "a {}"}
+    helpers.prepare(**source, **sentences, image_size=12, filter="bicubic", output=root / "data")
+    helpers.train_head(root / "data", root / "run", backbone=image)
+    return root / "run"

@@ -62,6 +62,12 @@ def train(data_dir, run_dir, **values):
     return call(train_command, flagfile, data_dir=data_dir, run_dir=run_dir, **tiny(values))
 
 
+def train_head(data_dir, run_dir, **values):
+    values = {"backbone_size": 16, "steps": 4, "val_tasks": 30, "replicas": 1} | values
+    flagfile = f"--flagfile={ROOT / 'experiments/pretrained.flags'}"
+    return call(train_command, flagfile, data_dir=data_dir, run_dir=run_dir, **values)
+
+
 def evaluate(run_dir, **values):
     values = {"tasks": 6, "precision": "float32"} | values
     return json.loads(call(evaluate_command, "--json", run_dir=run_dir, **values))
@@ -119,6 +125,18 @@ def write_photos(root, classes, count=3, size=12):
         (root / name).mkdir(parents=True)
         for i in range(count):
             Image.fromarray(noise(1000 * c + i, size)).save(root / name / f"{i:03}.png")
+    return root
+
+
+def tinted(colour, seed=0):
+    return (np.array(colour) * 0.8 + noise(seed) * 0.2).astype(np.uint8)
+
+
+def write_colours(root, colours, count=1):
+    for name, colour in colours.items():
+        (root / name).mkdir(parents=True)
+        for i in range(count):
+            Image.fromarray(tinted(colour, i)).save(root / name / f"{i}.png")
     return root
 
 

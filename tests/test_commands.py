@@ -46,6 +46,7 @@ def test_a_changed_config_on_resume_changes_nothing(data, trained):
         ("data_prep", ["--dataset=folder", "--source=nowhere", "--output=out"], "--source"),
         ("am3_tf.evaluate", ["--run_dir=nowhere"], "--run_dir"),
         ("am3_tf.export", ["--run_dir=nowhere", "--output=out"], "--run_dir"),
+        ("am3_tf.predict", ["--support=nowhere", "a.jpg"], "--support"),
     ],
 )
 def test_a_missing_folder(tmp_path, module, argv, phrase):
@@ -64,7 +65,7 @@ def test_an_unknown_word_leaves_earlier_data(data, vectors, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "module", ["data_prep", "am3_tf.train", "am3_tf.evaluate", "am3_tf.export"]
+    "module", ["data_prep", "am3_tf.train", "am3_tf.evaluate", "am3_tf.export", "am3_tf.predict"]
 )
 def test_help_does_not_load_tensorflow(module):
     result = shell(module, "--help", python=(sys.executable, "-X", "importtime"))

@@ -37,6 +37,7 @@ def test_an_installed_copy_prepares_trains_and_evaluates(form, tmp_path):
         shutil.copy(ROOT / name, project)
     subprocess.run([*PIP, "install", *OFFLINE, f"--target={site}", form(project)], check=True)
     shutil.rmtree(project)
+    assert (site / "am3_tf/default_head/model.npz").is_file()
 
     def run(module, *argv, **values):
         # -S leaves out the hook of the editable install.

@@ -121,6 +121,12 @@ def read_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def absolute(handle: str) -> str:
+    """A handle that means the same from any working folder."""
+    path = Path(handle).expanduser()
+    return str(path.resolve()) if handle and path.exists() else handle
+
+
 READERS: dict[type, tuple[Any, str]] = {
     int: (int, "a whole number"),
     float: (lambda text: float(Fraction(text)), "a number"),

@@ -10,7 +10,6 @@ from am3_tf.config import flags
 from am3_tf.config.fast import FAST_SCALE, FROZEN, FastSettings, PretrainSettings
 from am3_tf.config.settings import setting
 from am3_tf.errors import UserError
-from am3_tf.inputs.hubs import absolute
 
 PUBLISHED: dict[str, dict[str, Any]] = {
     "protonets": {"scale": 1.0},
@@ -205,7 +204,9 @@ def parse(argv: Sequence[str]) -> TrainConfig:
         if cause := config.ignores(name):
             raise UserError(f"{cause} does not use --{name}; remove that flag.")
     run_dir = str(config.run_dir).replace("{method}", method).replace("{seed}", str(config.seed))
-    return dataclasses.replace(config, run_dir=Path(run_dir), backbone=absolute(config.backbone))
+    return dataclasses.replace(
+        config, run_dir=Path(run_dir), backbone=flags.absolute(config.backbone)
+    )
 
 
 def method_defaults(entries: Sequence[str], method: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,6 @@ EXTRAS = {"keras_hub": "pretrained", "tensorflow_hub": "hub", "pkg_resources": "
 def is_module(handle: str) -> bool:
     """Whether `handle` names a SavedModel. Anything else is KerasHub's to load."""
     return handle.startswith(("http://", "https://")) or (Path(handle) / "saved_model.pb").exists()
-
-
-def absolute(handle: str) -> str:
-    """A handle that means the same from any working folder."""
-    path = Path(handle).expanduser()
-    return str(path.resolve()) if handle and path.exists() else handle
 
 
 @contextmanager
@@ -47,7 +42,10 @@ def load_module(handle: str) -> tuple[Any, Callable[[Any], Any]]:
 
     # The default is in the shared temporary folder, where others could plant a model.
     os.environ.setdefault("TFHUB_CACHE_DIR", str(Path.home() / ".cache" / "tfhub_modules"))
-    module = tensorflow_hub.load(handle)
+    # On a thread of its own, to be outside any distribution strategy, inside which a loaded
+    # function cannot be called.
+    with ThreadPool(1) as pool:
+        module = pool.apply(tensorflow_hub.load, [handle])
     function = module
     if not callable(module):
         names = module.signatures.keys()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from am3_tf import command
+from am3_tf.config.flags import absolute
 from am3_tf.console import progress
 from am3_tf.inputs import hubs
 from am3_tf.records.manifest import PLAIN, Semantics
@@ -24,7 +25,7 @@ def encode_sentences(
 
     The hash covers the encoder's weights, not its name, and the template.
     """
-    handle, parts = hubs.absolute(handle), []
+    handle, parts = absolute(handle), []
     texts = [template.replace(PLAIN, sentence) for sentence in sentences]
     with (
         hubs.loading("sentence encoder", handle, "sentence_encoder"),

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from am3_tf import command
+from am3_tf.config.flags import absolute
 from am3_tf.config.support import SupportSettings
 from am3_tf.console import progress
 from am3_tf.errors import UserError, some
 from am3_tf.inputs.class_names import read_descriptions
-from am3_tf.inputs.hubs import absolute
 from am3_tf.inputs.pictures import Photo
 from am3_tf.serving import layout, stored
 from am3_tf.serving.naming import Namer

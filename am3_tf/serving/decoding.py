@@ -61,4 +61,7 @@ def jpeg(content: tf.Tensor, size: int) -> tf.Tensor:
 def png(content: tf.Tensor) -> tf.Tensor:
     content = limited(content, "PNG", number(content, 20, 4), number(content, 16, 4))
     colour, alpha = tf.split(tf.cast(tf.io.decode_png(content, 4), tf.float32), [3, 1], axis=-1)
+    # Below 8 bits, TensorFlow fills a missing alpha channel with the greatest value of that depth.
+    filler = 2 ** tf.cast(number(content, 24, 1), tf.float32) - 1
+    alpha = tf.where(tf.reduce_all(alpha == filler), 255.0, alpha)
     return tf.cast(255.5 - (255 - colour) * (alpha / 255), tf.uint8)  # over white

@@ -35,9 +35,9 @@ def read(folder: Path) -> tuple[dict[str, SupportClass], bool]:
     """The classes, and whether their names are read."""
     if not (folder / ABOUT).is_file():
         raise UserError(f"There is no classifier in {folder}; make one with `predict --save`.")
-    with storage.read_arrays(folder / SUPPORT) as arrays:
-        embedded, vectors = arrays["embedded"], arrays["vectors"]
     with storage.read_json(folder / ABOUT, FORMAT_VERSION) as about:
+        with storage.read_arrays(folder / SUPPORT) as arrays:
+            embedded, vectors = arrays["embedded"], arrays["vectors"]
         *parts, rest = np.split(embedded, np.cumsum([c["photos"] for c in about["classes"]]))
         if len(rest) or [len(part) for part in parts] != [c["photos"] for c in about["classes"]]:
             raise ValueError(folder)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from am3_tf.console import note
+from am3_tf.console import note, printable
 from am3_tf.errors import UserError, some
 from am3_tf.inputs.folders import entries, files_below, subfolders
 from am3_tf.inputs.pictures import FORMATS
@@ -30,13 +30,17 @@ def is_photo(path: Path) -> bool:
     return True
 
 
+def skipped(files: list[str], cause: str) -> None:
+    note(printable(f"Skipped {len(files)} files that {cause}: {some(files)}."))
+
+
 def photos_below(folder: Path) -> list[Path]:
     photos: list[Path] = []
     others: list[Path] = []
     for path in files_below(folder):
         (photos if is_photo(path) else others).append(path)
     if others:
-        note(f"Skipped {len(others)} files that are not pictures: {some([*map(str, others)])}.")
+        skipped([*map(str, others)], "are not pictures")
     return photos
 
 
@@ -59,7 +63,7 @@ def find_support(root: Path) -> dict[str, list[Path]]:
         if folder.name.lower() == "train" and len(subfolders(folder)) > 1 and len(folders) <= 3:
             raise UserError(f"{root} holds splits, not classes; point --support at {folder}.")
     if loose := [entry.name for entry in entries(root) if not entry.is_dir()]:
-        note(f"Skipped {len(loose)} files of {root} that are in no class folder: {some(loose)}.")
+        skipped(loose, f"are in {root}, but in no class folder")
     classes: dict[str, list[Path]] = {}
     for folder in folders:
         classes.setdefault(unicodedata.normalize("NFC", folder.name), []).extend(

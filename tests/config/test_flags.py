@@ -77,6 +77,8 @@ def test_every_flagfile_runs_every_method_in_a_folder_of_its_own():
         (["--run_dir="], "give a path"),
         (["--method_default=tadm:scale=1"], "known method"),
         (["--crop_sizes=32"], "without --pretrain does not use --crop_sizes"),
+        (["--backbone=hf://a/b"], "am3_tadam does not use --backbone"),
+        (["--method=protonets", "--backbone=hf://a/b", "--widths=8"], "with --backbone does not"),
         (["--pretrain=0.5"], "am3_tadam does not use --pretrain"),
         (["--method=am3_protonets", "--pretrain=.5", "--drop_rate=0"], "with --pretrain does not"),
         (["--method_default=am3_tadam:pretrain=0.5"], "does not use --pretrain"),

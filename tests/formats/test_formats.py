@@ -1,4 +1,4 @@
-"""Data and runs stored by a release must open in every later one. Never remake these files."""
+"""Data, runs and classifiers stored by a release must open in every later one. Never remake these files."""
 
 import json
 import shutil
@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from am3_tf import train
+from am3_tf import Classifier, train
 from am3_tf.records.manifest import Manifest
-from tests.helpers import arrays, call, evaluate, last_checkpoint
+from tests.helpers import arrays, call, evaluate, last_checkpoint, tinted
 
 STORED = Path(__file__).parent
 
@@ -41,3 +41,14 @@ def test_version_2_data_keeps_its_sources_and_meanings():
     manifest = Manifest.load(STORED / "v2/data")
     assert [part.width for part in manifest.semantics.parts] == [6, 6]
     assert [c.synset for c in manifest.splits["train"].classes] == ["n00000003", "n00000005", None]
+
+
+def test_version_3_keeps_its_encoders_and_calibration(monkeypatch):
+    monkeypatch.chdir(STORED / "v3")  # the examples name their encoders by relative paths
+    assert evaluate("run", data_dir="data")["lambda_mean"] == pytest.approx(0.61719, abs=1e-4)
+    classifier = Classifier.load("classifier")
+    assert classifier.counts == {"tomato": 1, "SKU-1": 2, "sky": 0}
+    (prediction,) = classifier.predict(tinted((200, 90, 0)), none_of_these=True)
+    assert prediction.top(1) == [("tomato", pytest.approx(0.98926, abs=1e-4))]
+    classifier.add_class("lemon")
+    assert classifier.lambdas["lemon"] == 0

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from am3_tf.errors import UserError
-from am3_tf.inputs.names import class_vectors, wanted_words
+from am3_tf.inputs.names import class_vectors, meaningless, wanted_words
 from am3_tf.inputs.word_vectors import read_word_vectors
 from tests.helpers import refused
 
@@ -87,3 +87,13 @@ def test_a_bad_vector_file_is_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with refused(name):
         read_word_vectors(tmp_path / name, {"at"})
+
+
+@pytest.mark.parametrize("name", ["class_01", "SKU-4471", "n01532829", "B", "Type C", "7", "XYZ-9"])
+def test_a_code_is_meaningless(name):
+    assert meaningless(name)
+
+
+@pytest.mark.parametrize("name", ["cat1", "001.Albatross", "ox", "TV", "猫", "class ring"])
+def test_a_word_is_not(name):
+    assert not meaningless(name)

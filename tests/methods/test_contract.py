@@ -87,6 +87,15 @@ def test_without_names_am3_goes_by_the_pictures_alone(method, monkeypatch):
     np.testing.assert_array_equal(description.mix, 1)
 
 
+def test_a_vector_of_zeros_is_no_name(method, monkeypatch):
+    result, description = classify(
+        method, semantics=TASK["semantics"] * np.float32([[1], [0], [1]])
+    )
+    monkeypatch.setattr(method, "use_names", False)
+    close(result[0, :, 1], logits(method)[:, 1])
+    assert description.mix[0, 1] == 1
+
+
 def test_scoring_changes_no_weight(method):
     before = method.get_weights()
     logits(method)

@@ -1,7 +1,6 @@
 """Also the eighth Keras trap: an export that works only in the process that made it."""
 
 import functools
-import io
 import subprocess
 import sys
 from pathlib import Path
@@ -9,15 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from PIL import Image
 
 from am3_tf import export
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import Episodes
-from am3_tf.inputs.pictures import read_picture
 from am3_tf.kernels.portable import Compute
 from am3_tf.records.reader import Split
-from am3_tf.serving.saved_model import fit
 from am3_tf.training.checkpoints import trained_method
 from am3_tf.training.run import Run
 from tests.helpers import call, evaluate, noise, refused, snapshot
@@ -111,14 +107,6 @@ def test_it_takes_other_picture_sizes_and_classes_without_pictures(serve, labels
 def test_it_refuses_labels_that_do_not_fit(serve, labels, pictures):
     with pytest.raises(tf.errors.InvalidArgumentError, match="support_labels must"):
         serve(labels, pictures)
-
-
-@pytest.mark.parametrize("shape", [(90, 61), (61, 90), (12, 12), (9, 9)])
-def test_it_crops_and_resizes_as_preparation_does(shape):
-    pixels, file = noise(0, 90)[: shape[0], : shape[1]], io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
-    served = fit(tf.constant(pixels[None]), 12).numpy()[0].astype(int)
-    assert np.abs(served - read_picture(file, 12)).max() <= 1
 
 
 def test_an_earlier_export_is_replaced_only_when_told(exported, trained):
