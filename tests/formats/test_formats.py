@@ -1,4 +1,4 @@
-"""Data, runs and classifiers stored by a release must open in every later one. Never remake these files."""
+"""What a release stored must open in every later one. Never remake these files."""
 
 import json
 import shutil
