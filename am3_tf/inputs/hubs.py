@@ -1,6 +1,7 @@
 """Pretrained models, from KerasHub or TensorFlow Hub. Both libraries are optional."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.pool import ThreadPool
@@ -38,7 +39,8 @@ def loading(what: str, handle: str, flag: str) -> Iterator[None]:
 
 def load_module(handle: str) -> tuple[Any, Callable[[Any], Any]]:
     """A SavedModel, and its function from a batch to a batch of vectors."""
-    import tensorflow_hub
+    with warnings.catch_warnings(action="ignore"):  # about its own use of pkg_resources
+        import tensorflow_hub
 
     # The default is in the shared temporary folder, where others could plant a model.
     os.environ.setdefault("TFHUB_CACHE_DIR", str(Path.home() / ".cache" / "tfhub_modules"))

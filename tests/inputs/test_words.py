@@ -79,7 +79,7 @@ def test_every_form_of_a_vector_file_is_one_source(tmp_path):
         ("pointer.txt", b"version https://git-lfs.github.com/spec/v1\n"),
         ("short.txt", b"the 1 2 3\nof 1"),
         ("nan.txt", b"the 1 2\nat nan 2\nof 1 2"),
-        ("cut.gz", gzip.compress(TEXT.encode())[:-12]),
+        ("cut.gz", gzip.compress(TEXT.encode(), mtime=0)[:-12]),
         ("page.zip", b"<html>"),
     ],
 )
