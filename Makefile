@@ -12,7 +12,7 @@ demo: .venv/.runtime
 	$(BIN)/python -m am3_tf.export --run_dir=runs/demo_am3_protonets --output=exports/demo --overwrite
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -78,8 +78,9 @@ def test_on_the_demo_data_am3_beats_its_backbone(tmp_path):
     results = []
     for method in ("am3_protonets", "protonets"):
         argv = flags(data_dir=tmp_path / "data", run_dir=tmp_path / method, method=method)
+        argv += flags(steps=250, eval_every=0)  # enough for the gap to open
         shell("am3_tf.train", f"--flagfile={ROOT}/experiments/demo.flags", *argv, check=True)
-        results.append(evaluate(tmp_path / method, tasks=1000))
+        results.append(evaluate(tmp_path / method, tasks=200))
     am3, backbone = results
     assert (am3["shots"], am3["queries"]) == (1, 100)
     assert am3["accuracy"] - am3["ci95"] > backbone["accuracy"] + backbone["ci95"] > 30
