@@ -45,8 +45,10 @@ class Namer:
         if any(descriptions.values()) and "sentence" not in self.parts:
             raise UserError("The run has no sentence encoder to read descriptions; leave them out.")
         result = dict.fromkeys(descriptions, np.zeros(self.origin.width, np.float32))
-        # A code's description stands in for it.
-        names = {c: text if meaningless(c) else c for c, text in descriptions.items()}
+        # A code's description stands in for it, whole: in a name, a comma would start a synonym.
+        names = {
+            c: text.replace(",", " ") if meaningless(c) else c for c, text in descriptions.items()
+        }
         names = {c: name for c, name in names.items() if name}
         texts = {c: text for c, text in descriptions.items() if text and not meaningless(c)}
         sources = self.sources() if names else None

@@ -58,6 +58,11 @@ def test_codes_count_as_no_names_unless_described(classifier, head):
     close(table(coded), table(classifier))
 
 
+def test_a_code_s_description_is_read_past_its_commas(classifier):
+    vectors = classifier.namer.vectors({"SKU-1": "small, with wings", "small with wings": ""})
+    np.testing.assert_array_equal(*vectors.values())
+
+
 def test_a_class_needs_a_photo_or_a_name(head):
     classifier = Classifier(SUPPORT | {"zebra": []}, run_dir=head)
     assert classifier.lambdas["zebra"] == 0
