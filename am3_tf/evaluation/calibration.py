@@ -10,6 +10,7 @@ import tensorflow as tf
 from keras import ops
 
 from am3_tf import storage
+from am3_tf.evaluation.evaluator import Scored
 from am3_tf.evaluation.protocol import CALIBRATION_WAYS
 from am3_tf.evaluation.regression import softmax_regression
 from am3_tf.kernels.portable import Tensor
@@ -89,9 +90,7 @@ class Calibration:
             return cls(gain, bias, outsider, step) if stored["step"] == step else None
 
 
-def calibrate(
-    scored: Iterable[tuple[Description, np.ndarray, np.ndarray]], step: int
-) -> Calibration:
+def calibrate(scored: Iterable[Scored], step: int) -> Calibration:
     """From each task's description, logits [Q, N] and query labels.
 
     Queries of a class that is not `known` are outsiders. Every task weighs the same.

@@ -18,7 +18,7 @@ class ProtoNets(Method):
     def build(self, input_shape: None = None) -> None:
         self.backbone = ResNet12(
             self.config.widths,
-            0.0 if self.config.frozen else self.config.penalty,
+            0.0 if self.config.pretrain else self.config.penalty,
             self.compute.onednn,
             self.config.strides,
             dtype=self.compute.policy,
