@@ -29,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: setup.py constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,hub,pretrained]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,hub,pretrained,vectors]'
 	touch $@ .venv/.runtime

@@ -12,7 +12,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["am3_tf*", "data_prep*"]),
     package_data={
-        "am3_tf": ["py.typed", "default_head/*"],
+        "am3_tf": ["py.typed", "default_head/*", "reporting/*.csv"],
         "data_prep": ["py.typed", "benchmarks/*"],
     },
     install_requires=[
@@ -20,9 +20,11 @@ setup(
         "filelock>=3.13",
         "google-crc32c>=1.6",
         "keras>=3.15.1,<4",
+        "matplotlib>=3.9",
         "numpy>=2.2",
         "pillow>=11.3",
         "pillow-heif>=1.1",
+        "scipy>=1.14",
         "tensorboard>=2.22",
         "tensorflow>=2.22,<3",
         "tqdm>=4.66",
@@ -32,8 +34,10 @@ setup(
         "pretrained": ["huggingface-hub", "keras<3.16", "keras-hub>=0.32", "safetensors"],
         # TensorFlow Hub imports pkg_resources, which later setuptools lack.
         "hub": ["setuptools<81", "tensorflow-hub>=0.16.1"],
+        "vectors": ["gensim>=4.4"],
         "dev": [
             "hypothesis",
+            "markdown-it-py",
             "mypy",
             "pytest",
             "pytest-xdist",

@@ -1,5 +1,6 @@
 """python -m am3_tf.evaluate --run_dir=DIR"""
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -7,14 +8,19 @@ from typing import Any
 from am3_tf import command
 from am3_tf.config import flags
 from am3_tf.config.evaluate import EvaluateConfig
-from am3_tf.evaluation.protocol import evaluation_episodes
+from am3_tf.console import note
+from am3_tf.evaluation.protocol import Protocol, evaluation_protocols
+from am3_tf.evaluation.results import Result, Trial, options_of
 from am3_tf.training.run import Run
 
 
 def main(argv: Sequence[str]) -> None:
     config = flags.parse(EvaluateConfig, argv)
     run = Run.load(config.run_dir)
-    protocols = evaluation_episodes(run, config)
+    evaluate(run, config, evaluation_protocols(run, config))
+
+
+def evaluate(run: Run, config: EvaluateConfig, protocols: Sequence[Protocol]) -> None:
     weights = run.weights_file()
 
     command.load_tensorflow()
@@ -25,38 +31,39 @@ def main(argv: Sequence[str]) -> None:
     compute = choose_compute(config.precision)
     method, step = trained_method(run, weights, compute)
     method.use_names = config.use_names
-    names = config.use_names and run.config.uses_semantics
-    for episodes, scores in zip(
-        protocols, Evaluator(method, config.tasks)(*protocols), strict=True
-    ):
-        result = scores.summary() | {
-            "ci95": scores.ci95,
-            "method": run.config.method,
-            "names": names,
-            "step": step,
-            "dataset": episodes.split.manifest.dataset,
-            "split": config.split,
-            "classes": len(episodes.rows),
-            "ways": episodes.ways,
-            "shots": episodes.shots,
-            "queries": episodes.queries,
-            "tasks": config.tasks,
-            "seed": config.seed,
-            "precision": compute.policy,
-        }
-        print(json.dumps(result) if config.json else in_words(result, config.use_names))
+    split, evaluator = protocols[0].split, Evaluator(method, config.task_count)
+    options = options_of(run, config, split)
+    for protocol, scores in zip(protocols, evaluator(*protocols), strict=True):
+        trial = Trial.of(protocol, config.task_count)
+        shown = scores.summary() | {"ci95": scores.ci95, "method": run.config.method}
+        shown |= {"names": options["names"], "step": step, "precision": compute.policy}
+        shown |= dataclasses.asdict(trial)
+        print(json.dumps(shown) if config.json else in_words(shown, config.use_names))
+        try:
+            if config.save:
+                Result.of(trial, options, step, scores, split).save(run)
+        except OSError as error:  # a run that is only to be read can still be scored
+            note(f"The result could not be kept for `report`: {error}")
 
 
 def in_words(result: dict[str, Any], use_names: bool) -> str:
-    line = "{method} at step {step}: {accuracy:.2f}%"
+    generalized = result["protocol"] == "generalized"
+    line = "{method} at step {step}: " + "harmonic mean " * generalized + "{accuracy:.2f}%"
     if result["ci95"] is not None:
         line += " ± {ci95:.2f}"
+    if generalized:
+        line += ", seen {seen:.2f}%, unseen {unseen:.2f}%, unseen alone {unseen_alone:.2f}%"
     if result["names"]:
         line += ", mean λ {lambda_mean:.2f}"
     if not use_names:
         line += ", pictures alone"
-    line += " ({tasks} {split} tasks, {ways}-way {shots}-shot, {queries} queries each)"
-    return line.format_map(result)
+    if generalized:
+        line += " ({classes} unseen {split} classes of {ways}, {shots}-shot"
+    else:
+        line += " ({tasks} {split} tasks, {ways}-way {shots}-shot, {queries} queries each"
+    if result["draws"]:
+        line += "; {protocol} protocol, support sets: {draws}"
+    return f"{line})".format_map(result)
 
 
 if __name__ == "__main__":

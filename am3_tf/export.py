@@ -38,6 +38,8 @@ def export_run(run: Run, config: ExportConfig) -> None:
     output = storage.Output(config.output, layout.ABOUT, layout.FILES, config.overwrite)
     output.check()
     weights = run.weights_file()
+    if run.config.plain:
+        note("The export does not train further on a support set, as the plain protocol does.")
 
     command.load_tensorflow()
     from am3_tf.kernels.portable import Compute

@@ -96,9 +96,9 @@ class Output:
                 shutil.rmtree(staging, ignore_errors=True)
 
 
-def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
+def write_json(path: Path, version: int, content: dict[str, Any], partial: str = PARTIAL) -> None:
     text = json.dumps({"format_version": version, **content}, indent=1, ensure_ascii=False)
-    with new_file(path) as file:
+    with new_file(path, partial) as file:
         file.write(f"{text}\n".encode(errors="backslashreplace"))  # a name that is not UTF-8
 
 

@@ -1,28 +1,41 @@
 """python -m am3_tf.train --flagfile=experiments/mini1.flags"""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from am3_tf import command
 from am3_tf.config import train as train_config
 from am3_tf.console import note
 from am3_tf.data.sampling import Episodes
-from am3_tf.evaluation.protocol import calibration_episodes, validation_episodes
+from am3_tf.evaluation.protocol import Protocol, calibration_episodes, validation_protocol
+from am3_tf.records.manifest import Manifest
 from am3_tf.records.reader import Split
 from am3_tf.training.run import Run
 
 
 def main(argv: Sequence[str]) -> None:
-    config = train_config.parse(argv)
-    split = Split(config.data_dir, "train")
-    Episodes.for_training(split, config)  # refuses impossible tasks before anything is written
-    validation = validation_episodes(config) if config.eval_every else None
-    run = Run.plan(config, [split, validation.split] if validation else [split])
+    run, split, validation = plan(argv)
     lender = run.lender()
     with run.claimed():
         train(run, split, validation, lender)
 
 
-def train(run: Run, split: Split, validation: Episodes | None, lender: Run | None) -> None:
+def holds_features(folder: Path) -> bool:
+    return bool(Manifest.load(folder).features)
+
+
+def plan(argv: Sequence[str]) -> tuple[Run, Split, Protocol | None]:
+    """Refuses an impossible run before anything is written."""
+    config = train_config.parse(argv, holds_features)
+    split = Split(config.data_dir, "train")
+    if not config.plain:
+        Episodes.for_training(split, config)
+    validation = validation_protocol(config) if config.eval_every else None
+    splits = [split, validation.split] if validation else [split]
+    return Run.plan(config, splits), split, validation
+
+
+def train(run: Run, split: Split, validation: Protocol | None, lender: Run | None) -> None:
     command.load_tensorflow()
     import tensorflow as tf
 
@@ -38,7 +51,7 @@ def train(run: Run, split: Split, validation: Episodes | None, lender: Run | Non
     compute = hardware.choose_compute(config.precision)
     with strategy.scope():
         method = new_method(run, compute)
-    evaluator = Evaluator(method, config.val_tasks)
+    evaluator = Evaluator(method, config.val_tasks, strategy)
     validate = (lambda: evaluator(validation)[0].summary()) if validation else None
     trainer = Trainer(run, method, split, strategy, validate)
 
@@ -51,7 +64,9 @@ def train(run: Run, split: Split, validation: Episodes | None, lender: Run | Non
         note(f"Resuming {run.folder} at step {trainer.step} of {config.steps}.")
     trainer.train()
     kept = int(trainer.chosen["step"])
-    if validation and not Calibration.load(run.calibration, kept):
+    # `predict` takes no features, and does not train on its support as a plain baseline would.
+    calibrates = not (config.features or config.plain)
+    if validation and calibrates and not Calibration.load(run.calibration, kept):
         note("Calibrating on the validation classes, for `predict`.")
         restore(run.chosen, method.named_weights())
         # These tasks are four times as large, which tells where every task is embedded anew.
@@ -68,6 +83,8 @@ def train(run: Run, split: Split, validation: Episodes | None, lender: Run | Non
 
 
 def work(config: train_config.TrainConfig) -> str:
+    if config.features:
+        return f"{config.steps} steps on the features in {config.data_dir}"
     if config.backbone:
         return f"{config.steps} steps on the cached features of {config.backbone}"
     if config.pretrain:

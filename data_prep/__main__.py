@@ -10,16 +10,19 @@ from am3_tf.console import note
 from am3_tf.errors import UserError
 from am3_tf.inputs.class_names import read_class_names, read_descriptions
 from am3_tf.inputs.names import ClassVector
-from am3_tf.inputs.semantics import ENCODER, Sources, class_semantics
+from am3_tf.inputs.semantics import ENCODER, Sources, attribute_semantics, class_semantics
 from am3_tf.inputs.word_vectors import WordVectors, read_word_vectors
 from am3_tf.inputs.wordnet import read_wordnet
-from am3_tf.records.manifest import FILES, MANIFEST, PLAIN, Manifest, Pictures
-from data_prep import cifar, demo, folder, mini_imagenet
+from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, PLAIN, Manifest, Pictures
+from data_prep import cifar, cub, demo, folder, mini_imagenet, tiered_imagenet
 from data_prep.config import PrepareConfig
+from data_prep.held_out import hold_out, training_classes
 from data_prep.source import Source
 
 SOURCES = {
     "mini_imagenet": mini_imagenet.read,
+    "tiered_imagenet": tiered_imagenet.read,
+    "cub": cub.read,
     "cifar_fs": cifar.read,
     "fc100": cifar.read,
     "folder": folder.read,
@@ -31,15 +34,20 @@ def main(argv: Sequence[str]) -> None:
     config = flags.parse(PrepareConfig, argv)
     output = storage.Output(config.output, MANIFEST, FILES, config.overwrite)
     output.check()
-    source = SOURCES[config.dataset](config)
+    source = training_classes(SOURCES[config.dataset](config), config.merge_val)
+    if config.hold_out:
+        source = hold_out(source, config.hold_out)
 
     names = {c.id: c.name for c in source.classes}
-    if config.class_names:
+    if config.class_names and not source.renamed:
         names |= read_class_names(config.class_names, names)
         renamed = [dataclasses.replace(c, name=names[c.id]) for c in source.classes]
         source = dataclasses.replace(source, classes=renamed)
     descriptions = read_descriptions(config.descriptions, names) if config.descriptions else {}
-    vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
+    if source.attributes and config.semantics == ("attributes",):
+        vectors, semantics = attribute_semantics(source.attributes)
+    else:
+        vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
 
     command.load_tensorflow()
     from data_prep.prepare import write_data
@@ -72,7 +80,7 @@ def summary(manifest: Manifest, vectors: Mapping[str, ClassVector]) -> str:
     width = max(map(len, ["class", *vectors]))
     lines = [f"split  {'class':{width}}  pictures  words in its vector"]
     for split, entry in manifest.splits.items():
-        for c in entry.classes:
+        for c in entry.classes if split in CLASS_SPLITS else ():
             lines.append(f"{split:5}  {c.id:{width}}  {c.count:8}  {in_words(vectors[c.id])}")
     for split, entry in manifest.splits.items():
         total = sum(c.count for c in entry.classes)

@@ -4,7 +4,7 @@ import pickle
 import tarfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,25 +12,10 @@ from am3_tf.errors import UserError
 from data_prep.benchmark import benchmark_classes
 from data_prep.class_folders import find_class_folders
 from data_prep.config import PrepareConfig
+from data_prep.pickles import text, unpickle
 from data_prep.source import Picture, Source
 
 PARTS = ("meta", "train", "test")
-
-
-class ArrayUnpickler(pickle.Unpickler):
-    """Loads plain containers and NumPy arrays, and can run nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        module = module.replace("numpy.core", "numpy._core")
-        if (module, name) not in {
-            ("numpy", "dtype"),
-            ("numpy", "ndarray"),
-            ("numpy._core.multiarray", "_reconstruct"),
-            ("numpy._core.numeric", "_frombuffer"),
-            ("_codecs", "encode"),
-        }:
-            raise pickle.UnpicklingError(f"it would call {module}.{name}")
-        return super().find_class(module, name)
 
 
 def read(config: PrepareConfig) -> Source:
@@ -70,14 +55,6 @@ def read_parts(path: Path) -> dict[str, dict[str, Any]]:
             if part in PARTS and (stream := archive.extractfile(member)):
                 parts[part] = unpickle(stream)
     return parts
-
-
-def unpickle(file: IO[bytes]) -> dict[str, Any]:
-    return {text(k): v for k, v in ArrayUnpickler(file, encoding="bytes").load().items()}
-
-
-def text(value: str | bytes) -> str:
-    return value.decode() if isinstance(value, bytes) else value
 
 
 def by_class(parts: dict[str, dict[str, Any]]) -> dict[str, list[Picture]]:

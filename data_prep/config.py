@@ -9,7 +9,8 @@ from am3_tf.inputs.pictures import FILTERS
 from am3_tf.inputs.semantics import ENCODER, SOURCES
 from am3_tf.records.manifest import PLAIN, Pictures
 
-IMAGE_SIZES = {"mini_imagenet": 84, "cifar_fs": 32, "fc100": 32, "folder": 84, "demo": 24}
+IMAGE_SIZES = {"mini_imagenet": 84, "tiered_imagenet": 84, "cub": 84, "cifar_fs": 32, "fc100": 32}
+IMAGE_SIZES |= {"folder": 84, "demo": 24}
 READ_BY = {
     "word_vectors": ("name", "wordnet"),
     "wordnet": ("wordnet",),
@@ -26,18 +27,20 @@ class PrepareConfig(Settings):
     dataset: str = setting("What --source holds.", choices=tuple(IMAGE_SIZES))
     source: Path | None = setting("The data set's folder. The demo needs none.", None)
     word_vectors: Path | None = setting(
-        "GloVe or fastText text: bare, .gz or .zip. The demo has its own.", None
+        "GloVe, fastText or word2vec: text that is bare, .gz or .zip, or a .bin file. "
+        "The demo has its own.",
+        None,
     )
     output: Path = setting("The folder for the prepared data.")
     class_names: Path | None = setting(
         "Lines of a class id and its name, to use instead of built-in or folder names.", None
     )
-    semantics: tuple[str, ...] = setting(
+    semantics: tuple[str, ...] | None = setting(
         "The text behind each class's vector, with commas between several: word vectors of its "
         "name, word vectors of its relatives in WordNet, and a sentence encoder on its name and "
-        "gloss. rich is all three.",
-        ("name",),
-        choices=(*SOURCES, "rich"),
+        "gloss. rich is all three. Default: name, or CUB's attributes.",
+        None,
+        choices=(*SOURCES, "rich", "attributes"),
     )
     wordnet: Path | None = setting(
         "For wordnet: its folder, .zip or .tar.gz. Default: an installed copy.", None
@@ -60,6 +63,15 @@ class PrepareConfig(Settings):
         None,
         least=0,
     )
+    hold_out: float = setting(
+        "The share of each training class's pictures kept for generalized evaluation, "
+        "half for validation and half for test.",
+        0.0,
+        least=0,
+        below=1,
+    )
+    merge_val: bool = setting("Train on the validation classes too, once all is chosen.", False)
+    boxes: bool = setting("For cub: crop each picture to its bird's box.", False)
     image_size: int | None = setting(
         "Pixels on a side. Default: 84; 32 for CIFAR; 24 for the demo.", None, least=8, below=1025
     )
@@ -72,8 +84,15 @@ class PrepareConfig(Settings):
         for name in unused.get(self.dataset, ("split_file", "seed")):
             if getattr(self, name) is not None:
                 raise UserError(f"--dataset={self.dataset} does not use --{name}; remove it.")
+        cub = self.dataset == "cub"
+        if self.boxes and not cub:
+            raise UserError(f"--dataset={self.dataset} does not use --boxes; remove it.")
+        if self.semantics is None:
+            object.__setattr__(self, "semantics", ("attributes" if cub else "name",))
         if not self.semantics:
             raise UserError("--semantics is empty; make it name or rich.")
+        if "attributes" in self.semantics and not (cub and len(self.semantics) == 1):
+            raise UserError("Only cub has attributes, which join no text; change --semantics.")
         if self.sentence_template is not None and PLAIN not in self.sentence_template:
             raise UserError("--sentence_template has no {}; put one where the class's text goes.")
         for name, readers in READ_BY.items():
@@ -81,7 +100,7 @@ class PrepareConfig(Settings):
                 raise UserError(f"--{name} has no use here; add {readers[0]} to --semantics.")
 
     def uses(self, *sources: str) -> bool:
-        return not {"rich", *sources}.isdisjoint(self.semantics)
+        return not {"rich", *sources}.isdisjoint(self.semantics or ())
 
     @property
     def size(self) -> int:

@@ -2,24 +2,19 @@
 
 import functools
 import itertools
-import multiprocessing
-import os
-import signal
-import threading
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing.connection import wait
 from pathlib import Path
 
 import numpy as np
 
 from am3_tf.inputs.pictures import UnreadablePicture, read_photo
-from am3_tf.inputs.workers import CORES, in_order
+from am3_tf.inputs.workers import CORES, in_order, processes
 from am3_tf.records.manifest import Pictures
-from data_prep.source import Member, Picture
+from data_prep.pickles import bytes_at
+from data_prep.source import Boxed, Member, Pickled, Picture
 
 Decoded = np.ndarray | UnreadablePicture
 
@@ -35,6 +30,10 @@ def decode(picture: Picture, form: Pictures) -> Decoded:
     try:
         if isinstance(picture, Member):
             return read_photo(open_archive(picture.archive).read(picture.name), form)
+        if isinstance(picture, Pickled):
+            return read_photo(bytes_at(*picture), form)
+        if isinstance(picture, Boxed):
+            return read_photo(picture.file, form, picture.box)
         return read_photo(picture, form)
     except (UnreadablePicture, OSError, zipfile.BadZipFile, zlib.error) as error:
         return UnreadablePicture(str(error))
@@ -44,23 +43,9 @@ def decode_chunk(pictures: Sequence[Picture], form: Pictures) -> list[Decoded]:
     return [decode(picture, form) for picture in pictures]
 
 
-def start_worker() -> None:
-    """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            wait([parent.sentinel])
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 @contextmanager
 def decoded(pictures: Sequence[Picture], form: Pictures) -> Iterator[Iterator[Decoded]]:
-    # Spawned, because forking a process that has loaded TensorFlow is unsafe.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(CORES, context, initializer=start_worker) as pool:
+    with processes(CORES) as pool:
         chunks = (pictures[start : start + CHUNK] for start in range(0, len(pictures), CHUNK))
         work = functools.partial(decode_chunk, form=form)
         yield itertools.chain.from_iterable(in_order(pool, work, chunks, 4 * CORES))

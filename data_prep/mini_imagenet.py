@@ -6,7 +6,7 @@ from pathlib import Path
 from am3_tf.errors import UserError, some
 from am3_tf.inputs.folders import files_below
 from am3_tf.inputs.tables import key, read_table
-from am3_tf.records.manifest import SPLITS
+from am3_tf.records.manifest import CLASS_SPLITS
 from data_prep.benchmark import benchmark_classes
 from data_prep.class_folders import find_class_folders
 from data_prep.config import PrepareConfig
@@ -39,7 +39,7 @@ def zip_members(path: Path) -> dict[str, Picture]:
 def read_listed(root: Path, store: str, files: dict[str, Picture]) -> Source:
     labels: dict[str, str] = {}
     pairs = []
-    for split in SPLITS:
+    for split in CLASS_SPLITS:
         listing = root / f"{split}.csv"
         for filename, label in read_table(listing, ("filename", "label")):
             if labels.setdefault(key(filename), key(label)) != key(label):

@@ -1,7 +1,9 @@
 """From a source's classes to a folder of prepared data."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -27,7 +29,7 @@ def write_data(
 ) -> Manifest:
     with output.writing() as staging:
         splits = write_splits(source, vectors, form, staging)
-        manifest = Manifest(dataset, source.layout, form, semantics, splits)
+        manifest = Manifest(dataset, source.layout, form, semantics, splits, source.features)
         manifest.save(staging)
     return manifest
 
@@ -38,7 +40,8 @@ def write_splits(
     ordered = sorted(source.classes, key=lambda c: (SPLITS.index(c.split), c.id))
     pictures = [picture for c in ordered for picture in c.pictures]
     entries = {}
-    with decoded(pictures, form) as results, progress("pictures", len(pictures), "picture") as bar:
+    reading: Any = nullcontext(iter(pictures)) if source.features else decoded(pictures, form)
+    with reading as results, progress("pictures", len(pictures), "picture") as bar:
         for split in SPLITS:
             if classes := [c for c in ordered if c.split == split]:
                 entries[split] = write_split(

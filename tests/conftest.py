@@ -54,6 +54,25 @@ def trained(tmp_path_factory, data):
 
 
 @pytest.fixture(scope="session")
+def features(tmp_path_factory):
+    """Synthetic features that names predict, with held-out pictures. Do not change it."""
+    return helpers.write_features(tmp_path_factory.mktemp("features") / "data")
+
+
+@pytest.fixture(scope="session")
+def learned(tmp_path_factory, features):
+    """As `trained`, on those features, and for long enough to learn them."""
+
+    @functools.cache
+    def run(method):
+        folder = tmp_path_factory.mktemp(f"{method}_learned")
+        helpers.train_on_features(features, folder, method=method)
+        return folder
+
+    return run
+
+
+@pytest.fixture(scope="session")
 def modules(tmp_path_factory):
     """An image encoder and a text encoder, as TF Hub has them."""
     root = tmp_path_factory.mktemp("modules")

@@ -8,6 +8,8 @@ import pytest
 from tests import helpers
 from tests.helpers import MINI1, ROOT, TINY, evaluate, flags, shell, snapshot
 
+COMMANDS = ("train", "evaluate", "export", "predict", "embed", "table", "report")
+
 
 def assert_one_line(result, *phrases):
     assert (result.returncode, result.stdout) == (1, "")
@@ -64,9 +66,7 @@ def test_an_unknown_word_leaves_earlier_data(data, vectors, tmp_path):
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize(
-    "module", ["data_prep", "am3_tf.train", "am3_tf.evaluate", "am3_tf.export", "am3_tf.predict"]
-)
+@pytest.mark.parametrize("module", ["data_prep", *(f"am3_tf.{name}" for name in COMMANDS)])
 def test_help_does_not_load_tensorflow(module):
     result = shell(module, "--help", python=(sys.executable, "-X", "importtime"))
     assert (result.returncode, "--flagfile" in result.stdout) == (0, True)

@@ -8,11 +8,12 @@ from am3_tf.config.settings import Settings, setting
 from am3_tf.errors import UserError
 
 FAST_SCALE = 12.0  # for features of length 1
-FROZEN = ("pretrain", "backbone")  # each leaves a method with fixed features to train on
+FROZEN = ("pretrain", "backbone", "features")  # each leaves a method with fixed features
+CACHING = ("protonets", "am3_protonets")  # whose features do not depend on the task
 
 fast = functools.partial(setting, needs=("pretrain",))
 frozen = functools.partial(setting, needs=FROZEN)
-for_am3 = functools.partial(frozen, methods=("am3_protonets",))
+for_am3 = functools.partial(setting, needs=("fast_head",), methods=("am3_protonets",))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -76,7 +77,20 @@ class FastSettings(PretrainSettings):
         0.3,
         least=0,
     )
-    most_shots: int = frozen("Training tasks have from 1 to this many shots.", 10, least=1)
+    roots: bool = setting(
+        "Takes the features' square roots, which suits a ResNet's but not a transformer's.",
+        True,
+        needs=("features",),
+    )
+    fast_head: bool = frozen(
+        "One head for every shot count, with g fitted in closed form. "
+        "--nofast_head trains the paper's g and h on the frozen features.",
+        True,
+        methods=CACHING,
+    )
+    most_shots: int = setting(
+        "Training tasks have from 1 to this many shots.", 10, least=1, needs=("fast_head",)
+    )
     ridge: float = for_am3("The penalty in g's kernel ridge regression.", 0.05, above=0)
     kernel_sharpness: float = for_am3(
         "s in g's kernel exp(s·(cosine − 1)) between class vectors.", 1.0, above=0

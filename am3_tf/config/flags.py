@@ -75,7 +75,10 @@ def expand(argv: Sequence[str], parents: tuple[Path, ...] = ()) -> list[str]:
         if name.lstrip("-") != "flagfile":
             expanded.append(argument)
             continue
-        path = Path(value or next(arguments, "")).expanduser().resolve()
+        path = Path(value or next(arguments, "")).expanduser()
+        if parents and not path.exists():  # absl looks in the working folder alone
+            path = parents[-1].parent / path
+        path = path.resolve()
         if path in parents:
             raise UserError(f"The flagfile {path} includes itself; remove that line.")
         if not path.is_file():
@@ -130,6 +133,7 @@ def absolute(handle: str) -> str:
 READERS: dict[type, tuple[Any, str]] = {
     int: (int, "a whole number"),
     float: (lambda text: float(Fraction(text)), "a number"),
+    bool: (lambda text: bool(["false", "true"].index(text.lower())), "true or false"),
     str: (str, "text"),
     Path: (read_path, "a path"),
 }

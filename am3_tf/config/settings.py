@@ -15,6 +15,7 @@ class Rule:
     help: str
     least: float = -math.inf
     above: float = -math.inf
+    most: float = math.inf
     below: float = math.inf
     choices: Sequence[str] = ()
     methods: Sequence[str] = ()  # the only methods that read it; empty for all
@@ -25,13 +26,15 @@ class Rule:
     affects_result: bool = True  # False where a resumed run may change it
 
     def fault(self, value: object) -> str | None:
-        if self.choices and value not in self.choices:
+        if self.choices and value not in (*self.choices, None):
             return f"one of {', '.join(self.choices)}"
         if isinstance(value, int | float):
             if value < self.least:
                 return f"at least {self.least:g}"
             if value <= self.above:
                 return f"above {self.above:g}"
+            if value > self.most:
+                return f"at most {self.most:g}"
             if value >= self.below:
                 return f"below {self.below:.10g}"
         return None

@@ -9,14 +9,24 @@ from am3_tf.data.augmentation import augment
 from am3_tf.data.crops import Crops
 from am3_tf.data.sampling import Sampler
 from am3_tf.errors import UserError
+from am3_tf.records.manifest import Manifest
 
 Batch = dict[str, tf.Tensor]
 
 
+def parsed(records: tf.Tensor, manifest: Manifest) -> tf.Tensor:
+    """uint8 pictures [B, size, size, 3], or float32 features [B, width]."""
+    if manifest.features:
+        row = tf.io.FixedLenFeature([manifest.features.width], tf.float32)
+        return tf.io.parse_example(records, {"features": row})["features"]
+    content = tf.io.parse_example(records, {"image": tf.io.FixedLenFeature([], tf.string)})["image"]
+    size = manifest.pictures.size
+    return tf.reshape(tf.io.decode_raw(content, tf.uint8), [records.shape[0], size, size, 3])
+
+
 def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
-    """The draws at `indices`, in order and read ahead. Pictures are uint8, [..., size, size, 3]."""
+    """The draws at `indices`, in order and read ahead, with pictures as `parsed` gives them."""
     split, template = sampler.split, sampler.draw(0)
-    size = split.manifest.pictures.size
     failures: list[Exception] = []
 
     def read(index: np.int64) -> list[np.ndarray]:
@@ -36,9 +46,8 @@ def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
         )
         for name, positions in template.pictures.items():
             records = tf.ensure_shape(batch[name], [positions.size])
-            parsed = tf.io.parse_example(records, {"image": tf.io.FixedLenFeature([], tf.string)})
-            pixels = tf.io.decode_raw(parsed["image"], tf.uint8)
-            batch[name] = tf.reshape(pixels, [*positions.shape, size, size, 3])
+            rows = parsed(records, split.manifest)
+            batch[name] = tf.reshape(rows, [*positions.shape, *rows.shape[1:]])
         for name, array in template.arrays.items():
             batch[name] = tf.ensure_shape(batch[name], array.shape)
         return augment(batch, sampler) if isinstance(sampler, Crops) else batch

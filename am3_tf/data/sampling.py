@@ -3,7 +3,7 @@
 import dataclasses
 import zlib
 from collections.abc import Collection
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -34,7 +34,8 @@ class Episodes:
     """N-way K-shot tasks, `tasks` to a draw. Task i is the same however tasks are grouped.
 
     A draw holds `support` [T, N·K], `support_labels` [T, N·K], `queries` [T, Q],
-    `query_labels` [T, Q] and `semantics` [T, N, E]. Labels count from 0 within each task.
+    `query_labels` [T, Q], `semantics` [T, N, E] and `classes` [T, N], their rows in the split.
+    Labels count from 0 within each task.
     With `at_most`, small classes lower the number of queries instead of being refused.
     """
 
@@ -86,11 +87,20 @@ class Episodes:
             )
         return sum(c.count - self.shots for c in classes[: self.ways])
 
-    def task(self, index: int) -> Draw:
+    def shuffled(
+        self, rows: np.ndarray, random: np.random.Generator, index: int
+    ) -> list[np.ndarray]:
+        """The positions of each class, of which the first are the support of task `index`."""
+        return [random.permutation(self.split.members(row)) for row in rows]
+
+    def chosen(self, index: int) -> tuple[np.ndarray, np.random.Generator]:
+        """The classes of task `index`, and the randomness for the rest of it."""
         random = generator(self.seed, self.split.name, index)
-        rows = random.choice(self.rows, self.ways, replace=False)
-        starts = self.split.starts
-        members = [random.permutation(np.arange(starts[row], starts[row + 1])) for row in rows]
+        return random.choice(self.rows, self.ways, replace=False), random
+
+    def task(self, index: int) -> Draw:
+        rows, random = self.chosen(index)
+        members = self.shuffled(rows, random, index)
         # As in the paper, queries come from one pool, so their classes are unbalanced.
         pool = np.concatenate([positions[self.shots :] for positions in members])
         labels = np.arange(self.ways, dtype=np.int32)
@@ -105,11 +115,32 @@ class Episodes:
                 "support_labels": labels.repeat(self.shots),
                 "query_labels": pool_labels[chosen],
                 "semantics": self.split.embeddings[rows],
+                "classes": rows.astype(np.int32),
             },
         )
 
     def draw(self, index: int) -> Draw:
         return stack([self.task(index * self.tasks + i) for i in range(self.tasks)])
+
+
+class SharedSupport(Episodes):
+    """Tasks that take their support from one of `draws` sets, by turns. No query is in that set."""
+
+    def __init__(self, split: Split, *, draws: int, **options: Any) -> None:
+        super().__init__(split, **options)
+        self.draws = draws
+
+    def shuffled(self, rows: np.ndarray, random: object, index: int) -> list[np.ndarray]:
+        return [
+            generator(self.seed, f"{self.split.name} {row}", index % self.draws).permutation(
+                self.split.members(row)
+            )
+            for row in rows
+        ]
+
+    def support(self, draw: int) -> list[np.ndarray]:
+        """The positions of each of `rows` in that set."""
+        return [order[: self.shots] for order in self.shuffled(self.rows, None, draw)]
 
 
 class AnyShots(Episodes):
@@ -165,6 +196,38 @@ class AllClasses:
         random, total = generator(self.seed, "all classes", index), len(self.split)
         positions = random.choice(total, (1, self.size), replace=self.size > total)
         return Draw({"images": positions}, {"labels": self.split.labels(positions)})
+
+
+@dataclasses.dataclass(frozen=True)
+class Pairs(AllClasses):
+    """The same, with every class's vector as `semantics` [C, E]."""
+
+    def draw(self, index: int) -> Draw:
+        pictures, arrays = super().draw(index)
+        return Draw(pictures, arrays | {"semantics": self.split.embeddings})
+
+
+@dataclasses.dataclass(frozen=True)
+class Joined:
+    """As `Pairs`, from the features of each of `classes`. One without any is left out.
+
+    Every class is drawn as often, or a few support pictures would be lost among the rest.
+    """
+
+    split: Split
+    classes: list[np.ndarray]
+    semantics: np.ndarray
+    size: int
+    seed: int
+
+    def draw(self, index: int) -> Draw:
+        random = generator(self.seed, "joined", index)
+        counts = np.array([len(features) for features in self.classes])
+        labels = random.choice(np.flatnonzero(counts), self.size)
+        rows = random.integers(counts[labels])
+        images = np.stack([self.classes[c][row] for c, row in zip(labels, rows, strict=True)])
+        arrays = {"images": images[None], "labels": labels[None], "semantics": self.semantics}
+        return Draw({}, arrays)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,8 +14,7 @@ from am3_tf.evaluation.evaluator import Scored
 from am3_tf.evaluation.protocol import CALIBRATION_WAYS
 from am3_tf.evaluation.regression import softmax_regression
 from am3_tf.kernels.portable import Tensor
-from am3_tf.methods.base import Description
-from am3_tf.methods.protonets import IMPOSSIBLE
+from am3_tf.methods.base import IMPOSSIBLE, Description
 
 FORMAT_VERSION = 1
 TRAITS = 11
@@ -99,7 +98,9 @@ def calibrate(scored: Iterable[Scored], step: int) -> Calibration:
     for description, raw, labels in scored:
         known = description.known.numpy()[0]
         if (inside := known[labels]).any():
-            tasks.append((description._replace(context=()), raw * known, labels, inside))
+            tasks.append(
+                (description._replace(context=(), unmixed=()), raw * known, labels, inside)
+            )
     if not tasks:
         return Calibration(step=step)
 

@@ -1,13 +1,18 @@
 """Scores any method on a fixed list of tasks."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from am3_tf.console import progress
 from am3_tf.data.pipeline import batches
-from am3_tf.data.sampling import Cached, Episodes
+from am3_tf.data.sampling import Cached, Episodes, InOrder
+from am3_tf.evaluation import rounds
+from am3_tf.evaluation.protocol import Protocol, Rounds
+from am3_tf.evaluation.refitting import Refitting
 from am3_tf.evaluation.statistics import Scores
 from am3_tf.methods.base import Description, Method
 from am3_tf.records.reader import Split
@@ -19,24 +24,48 @@ Scored = tuple[Description, np.ndarray, np.ndarray]  # with logits [Q, N] and qu
 class Evaluator:
     """Scores the method's present weights on `tasks` tasks. Its graphs are traced once."""
 
-    def __init__(self, method: Method, tasks: int) -> None:
+    def __init__(
+        self, method: Method, tasks: int, strategy: tf.distribute.Strategy | None = None
+    ) -> None:
+        """`strategy` is the one in whose scope the method was made."""
         self.method, self.tasks = method, tasks
         self.embed = traced(method.embed)
         self.describe = traced(method.describe, seed=None)
         self.score = traced(method.score)
+        self.refitting = Refitting(method, strategy or tf.distribute.get_strategy())
         # A frozen backbone's features, and which rows are filled, serve every later call.
         self.kept: dict[Split, tuple[np.ndarray, np.ndarray]] = {}
 
-    def __call__(self, *protocols: Episodes) -> list[Scores]:
-        """The scores under each protocol, all of one split."""
-        results = []
-        for tasks in self.scored(*protocols):
-            pairs = [
+    def __call__(self, *protocols: Protocol) -> list[Scores]:
+        """The scores under each protocol, all of one kind and one split."""
+        if shared := [p for p in protocols if isinstance(p, Rounds)]:
+            judge = rounds.Judge(self.describe, self.score, self.refitting, self.method.chunk)
+            lookups = {
+                split: self.lookup(split, at) for split, at in rounds.needed(shared[0]).items()
+            }
+            return [rounds.play(p, judge, lookups, self.tasks) for p in shared]
+        results, episodic = [], [p for p in protocols if isinstance(p, Episodes)]
+        for episodes, tasks in zip(episodic, self.scored(*episodic), strict=True):
+            rows = [
                 (100 * np.mean(logits.argmax(-1) == labels), description.mix.numpy()[0])
                 for description, logits, labels in tasks
             ]
-            results.append(Scores(*map(np.array, zip(*pairs, strict=True))))
+            classes = [episodes.chosen(index)[0] for index in range(self.tasks)]
+            accuracies, mixes = map(np.array, zip(*rows, strict=True))
+            results.append(Scores(accuracies, mixes, np.array(classes)))
         return results
+
+    def lookup(self, split: Split, positions: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """From any of `positions` to what `embed` makes of those pictures."""
+        if self.method.embeds_once:
+            features = self.features(split, np.isin(np.arange(len(split)), positions))
+            return functools.partial(features.take, axis=0)
+
+        def read(at: np.ndarray) -> np.ndarray:
+            (batch,) = batches(InOrder(split, at, len(at)), [0])
+            return np.asarray(self.embed(batch["images"])[0])
+
+        return read
 
     def scored(self, *protocols: Episodes, tasks: int = 0) -> list[Iterator[Scored]]:
         indices = range(tasks or self.tasks)

@@ -18,13 +18,14 @@ FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BI
 DRAFT = 2  # a large JPEG is decoded at no less than this multiple of the final size
 
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+Box = tuple[float, float, float, float]  # left, top, right and bottom
 
 
 class UnreadablePicture(Exception):
     """Says why, but not which file."""
 
 
-def read_photo(photo: Photo, form: Pictures) -> np.ndarray:
+def read_photo(photo: Photo, form: Pictures, box: Box | None = None) -> np.ndarray:
     """As `read_picture`, from a path, a file's contents, or pixels."""
     try:
         if isinstance(photo, np.ndarray):
@@ -32,7 +33,7 @@ def read_photo(photo: Photo, form: Pictures) -> np.ndarray:
         if isinstance(photo, Image.Image):
             return fit(to_rgb(ImageOps.exif_transpose(photo)), form)
         with io.BytesIO(photo) if isinstance(photo, bytes) else open(photo, "rb") as file:
-            return read_picture(file, form)
+            return read_picture(file, form, box)
     except OSError as error:
         raise UnreadablePicture(error.strerror or str(error)) from None
 
@@ -46,10 +47,12 @@ def from_array(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if channels == (1,) else pixels)
 
 
-def read_picture(file: BinaryIO, form: Pictures) -> np.ndarray:
+def read_picture(file: BinaryIO, form: Pictures, box: Box | None = None) -> np.ndarray:
     """Upright RGB, cropped to its centre square and resized: uint8 [size, size, 3]."""
     try:
         with Image.open(file, formats=FORMATS) as image:
+            if box:
+                return fit(to_rgb(image.crop(box)), form)
             # A large JPEG decodes far faster at a fraction of its size.
             image.draft(None, (DRAFT * form.size, DRAFT * form.size))
             ImageOps.exif_transpose(image, in_place=True)

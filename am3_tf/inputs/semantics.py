@@ -70,6 +70,14 @@ def class_semantics(
     return {c: replace(classes[c], vector=row) for c, row in zip(names, table, strict=True)}, origin
 
 
+def attribute_semantics(attributes: Vectors) -> tuple[dict[str, ClassVector], Semantics]:
+    """Each class's attributes at length 1, as xlsa17 has them."""
+    rows = {c: unit(attributes[c]).astype(np.float32) for c in sorted(attributes)}
+    table = np.stack([*rows.values()])
+    origin = Semantics("attributes", hashlib.sha256(table.tobytes()).hexdigest(), table.shape[1])
+    return {c: ClassVector(row, [], []) for c, row in rows.items()}, origin
+
+
 def relatives(wordnet: WordNet, synset: Synset) -> list[str]:
     """Its synonyms, and the first name of each of its nearest ancestors."""
     ancestors = itertools.islice(wordnet.ancestors(synset), ANCESTORS)

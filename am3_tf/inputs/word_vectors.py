@@ -1,4 +1,4 @@
-"""Word vectors in GloVe's text format, streamed so that only wanted words are kept."""
+"""Word vectors as text, streamed so that only wanted words are kept."""
 
 import codecs
 import dataclasses
@@ -17,6 +17,7 @@ import numpy as np
 
 from am3_tf.console import progress
 from am3_tf.errors import UserError, some
+from am3_tf.inputs.binary_vectors import read_binary
 from am3_tf.records.manifest import Semantics
 
 BUFFER = 1 << 20
@@ -32,6 +33,8 @@ def read_word_vectors(path: Path, wanted: Collection[str]) -> WordVectors:
     """From a bare, .gz or .zip file. The first line of a repeated word wins."""
     if not path.is_file():
         raise UserError(f"There is no file {path}; point --word_vectors at a GloVe text file.")
+    if path.name.lower().endswith((".bin", ".bin.gz")):
+        return WordVectors(*read_binary(path, wanted))
     try:
         with open_lines(path) as lines:
             return parse(lines, wanted, path)

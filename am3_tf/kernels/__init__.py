@@ -7,6 +7,7 @@ import keras
 
 if keras.backend.backend() == "tensorflow":
     # keras.random takes no tensor as its seed on this backend.
+    from tensorflow.random import stateless_normal as normal
     from tensorflow.random import stateless_uniform as uniform
 
     from am3_tf.kernels.activation import activate
@@ -21,6 +22,7 @@ else:
         conv,
         half_square,
         momentum_step,
+        normal,
         own_rows,
         uniform,
     )
@@ -32,6 +34,7 @@ __all__ = [
     "conv",
     "half_square",
     "momentum_step",
+    "normal",
     "normalize_pictures",
     "own_rows",
     "uniform",

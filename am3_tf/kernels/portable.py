@@ -55,6 +55,10 @@ def uniform(shape: tuple[int, ...], seed: Tensor) -> Tensor:
     return keras.random.uniform(shape, seed=ops.cast(seed, "uint32"))
 
 
+def normal(shape: tuple[int, ...], seed: Tensor) -> Tensor:
+    return keras.random.normal(shape, seed=ops.cast(seed, "uint32"))
+
+
 def own_rows(x: Tensor) -> Tensor:
     return x
 

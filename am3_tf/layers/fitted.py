@@ -131,7 +131,7 @@ class ShotMixture(keras.layers.Layer):
             h -= self.power * ops.log(agreement.slope(w, p, shown))
         if self.sharpness:
             w = agreement.pooled(w, shown, self.sharpness)
-        return mixed((h if training else h - self.offset)[..., None], w, p, counts)
+        return mixed(ops.sigmoid(h if training else h - self.offset)[..., None], w, p, counts)
 
     def get_config(self) -> dict[str, Any]:
         names = ("offset", "sharpness", "power")

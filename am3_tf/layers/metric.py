@@ -13,8 +13,13 @@ def class_means(features: Tensor, labels: Tensor, ways: Tensor) -> tuple[Tensor,
 
 
 def distances(queries: Tensor, prototypes: Tensor) -> Tensor:
-    """Euclidean, not squared: [T, Q, D] and [T, N, D] to [T, Q, N]."""
-    squares = ops.sum(ops.square(queries[:, :, None] - prototypes[:, None]), axis=-1)
+    """Euclidean, not squared: [T, Q, D] and [T, N, D] to [T, Q, N].
+
+    Prototypes [T, Q, N, D] are each query's own.
+    """
+    shared = len(prototypes.shape) == 3
+    gaps = queries[:, :, None] - (prototypes[:, None] if shared else prototypes)
+    squares = ops.sum(ops.square(gaps), axis=-1)
     return ops.sqrt(ops.maximum(squares, 1e-12))  # the root has no gradient at 0
 
 

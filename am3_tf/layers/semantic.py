@@ -1,6 +1,5 @@
 """AM3's two networks: the semantic transform g and the adaptive mixture h."""
 
-import zlib
 from typing import Any
 
 import keras
@@ -8,12 +7,13 @@ from keras import ops
 
 from am3_tf import kernels
 from am3_tf.kernels.portable import Tensor
+from am3_tf.layers.noise import salted
 from am3_tf.layers.normalized import NormalizedDense, Shape
 
 
-def mixed(h: Tensor, w: Tensor, p: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-    """Prototypes and λ, given the logit h [T, N, 1] of λ."""
-    mix = ops.where(counts[..., None] > 0, ops.sigmoid(h), 0.0)
+def mixed(mix: Tensor, w: Tensor, p: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Prototypes and λ [T, N], which is `mix` [T, N, 1] for the classes that have a picture."""
+    mix = ops.where(counts[..., None] > 0, mix, 0.0)
     return mix * p + (1 - mix) * w, mix[..., 0]
 
 
@@ -42,8 +42,7 @@ class SemanticTransform(keras.layers.Layer):
         if training and self.drop_rate:
             if seed is None:
                 raise ValueError("Dropout needs a `seed` of two integers when training=True.")
-            salt = zlib.crc32(self.name.encode()) >> 1  # g and h must not share a mask
-            noise = kernels.uniform(ops.shape(x), ops.bitwise_xor(seed, salt))
+            noise = kernels.uniform(ops.shape(x), salted(seed, self.name))
             x = ops.where(noise < self.drop_rate, 0.0, x / (1 - self.drop_rate))
         return self.last(x, training=training)
 
@@ -56,7 +55,7 @@ class AdaptiveMixture(keras.layers.Layer):
     """λ·p + (1 − λ)·w with λ = sigmoid(h(w)), and λ = 0 for a class with no picture.
 
     Takes transformed semantics w [T, N, D], visual prototypes p [T, N, D] and support counts
-    [T, N]. Returns prototypes [T, N, D] and λ [T, N].
+    [T, N]. Returns prototypes [T, N, D] and λ [T, N]. h may be given another `sight` than w.
     """
 
     def __init__(self, hidden_size: int, drop_rate: float, penalty: float, **kwargs: Any) -> None:
@@ -67,9 +66,16 @@ class AdaptiveMixture(keras.layers.Layer):
         self.h.build(w_shape)
 
     def call(
-        self, w: Tensor, p: Tensor, counts: Tensor, training: bool = False, seed: Tensor = None
+        self,
+        w: Tensor,
+        p: Tensor,
+        counts: Tensor,
+        sight: Tensor = None,
+        training: bool = False,
+        seed: Tensor = None,
     ) -> tuple[Tensor, Tensor]:
-        return mixed(self.h(w, training=training, seed=seed), w, p, counts)
+        h = self.h(w if sight is None else sight, training=training, seed=seed)
+        return mixed(ops.sigmoid(h), w, p, counts)
 
     def get_config(self) -> dict[str, Any]:
         names = ("hidden_size", "drop_rate", "penalty")

@@ -16,6 +16,9 @@ from am3_tf.records.reader import Split
 
 Metrics = dict[str, Tensor]
 
+PICTURES = ("support", "queries")  # of a task
+IMPOSSIBLE = -1e30  # the logit of a class with nothing to go on; JSON has no infinity
+
 
 class Description(NamedTuple):
     """All that a method keeps of a task's classes in order to score queries."""
@@ -25,6 +28,10 @@ class Description(NamedTuple):
     known: Tensor  # [T, N] whether there is anything to go on
     mix: Tensor  # [T, N] λ, the pictures' share in each prototype
     context: Any = ()  # whatever else the method's `score` needs
+    unmixed: Any = ()  # what AM3 needs in order to mix anew for each query
+
+    def possible(self, logits: Tensor) -> Tensor:
+        return ops.where(self.known[:, None], logits, IMPOSSIBLE)
 
     def mixed(self, prototypes: Tensor, mix: Tensor, named: Tensor) -> "Description":
         """With the names mixed in, for the classes that have one."""
@@ -45,6 +52,7 @@ class Objective:
     """One thing to minimize. The trainer adds the penalties of `variables` to the loss.
 
     `loss(batch, seed)` returns metrics, of which "loss" is the mean over the whole batch.
+    `seed` is two integers: the run's seed and the step.
     At each of `steps`, the batch is the draw of `feed` with that index, and the learning
     rate is `rate(step)`, by default the run's. Objectives that share an optimizer share a name.
 
@@ -71,12 +79,19 @@ class Method(keras.layers.Layer, abc.ABC):
     """
 
     def __init__(
-        self, config: TrainConfig, *, classes: int, semantics_width: int, compute: Compute
+        self,
+        config: TrainConfig,
+        *,
+        classes: int,
+        semantics_width: int,
+        compute: Compute,
+        feature_width: int = 0,
     ) -> None:
-        """`classes` counts the training classes."""
+        """`classes` counts the training classes. `feature_width` is for data of features."""
         super().__init__(name="method", dtype="float32")
         self.config, self.compute = config, compute
         self.classes, self.semantics_width = classes, semantics_width
+        self.width = feature_width or config.widths[-1]  # of what the backbone gives
 
     #: Whether `embed` does the costly work, so that an evaluation should do it once a picture.
     embeds_once = True
@@ -103,16 +118,23 @@ class Method(keras.layers.Layer, abc.ABC):
     def objectives(self, split: Split) -> list[Objective]:
         """What to train, in the order that it runs within a step."""
 
+    def refitting(self, feed: Sampler) -> list[Objective]:
+        """What the plain protocol trains further, on a `feed` that the support set has joined."""
+        return []
+
     def classify(
         self, task: dict[str, Tensor], *, training: bool, seed: Tensor = None
     ) -> tuple[Tensor, Description]:
         """Logits and description for pictures in `support` and `queries`."""
-        support = self.embed(task["support"], training=training)
-        description = self.describe(
-            support, task["support_labels"], task["semantics"], training=training, seed=seed
-        )
-        queries = self.embed(task["queries"], training=training)
-        return self.score(description, queries, training=training), description
+        embedded = {name: self.embed(task[name], training=training) for name in PICTURES}
+        return self.classify_embedded(task | embedded, training=training, seed=seed)
+
+    def classify_embedded(
+        self, task: dict[str, Tensor], *, training: bool, seed: Tensor = None
+    ) -> tuple[Tensor, Description]:
+        support = (task["support"], task["support_labels"], task["semantics"])
+        description = self.describe(*support, training=training, seed=seed)
+        return self.score(description, task["queries"], training=training), description
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """Every weight and moving statistic, under the name that checkpoints give it."""

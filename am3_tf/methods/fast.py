@@ -1,87 +1,28 @@
-"""The fast recipe: a backbone pretrained on whole classes, then a method on its frozen features."""
+"""The fast recipe's heads over frozen features. One run of either serves every shot count."""
 
-import keras
 import numpy as np
-from keras import ops
 
-from am3_tf.data.crops import TURNS
 from am3_tf.data.sampling import AnyShots
 from am3_tf.kernels.portable import Tensor
-from am3_tf.layers.fitted import FeatureSpace, RidgeTransform, ShotMixture, as_array
+from am3_tf.layers.fitted import RidgeTransform, ShotMixture, as_array
 from am3_tf.layers.metric import unit
-from am3_tf.methods.base import Description, Metrics, Objective, has_name
-from am3_tf.methods.optimizer import ClippedSGD
-from am3_tf.methods.pretraining import pretraining
-from am3_tf.methods.protonets import ProtoNets
+from am3_tf.methods.base import Description, has_name
+from am3_tf.methods.frozen import FrozenProtoNets
 from am3_tf.records.reader import Split
 
 
-class FastProtoNets(ProtoNets):
+class FastProtoNets(FrozenProtoNets):
     """Queries and prototypes have length 1, so only a prototype's direction counts."""
 
-    chunk = 100
+    def length(self) -> float:
+        return 1.0
 
-    def build(self, input_shape: None = None) -> None:
-        width = self.build_backbone()
-        # Roots even out the ResNet's skewed activations, but cost an encoder's accuracy.
-        self.space = FeatureSpace(self.config.whitening, not self.config.backbone, name="space")
-        self.space.build((None, width))
-        self.log_gain = self.add_weight((), "zeros", name="log_gain")
+    def prototypes(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
+        return unit(description.prototypes)
 
-    def build_backbone(self) -> int:
-        """Returns the width of its features."""
-        super().build()
-        self.classifier = keras.layers.Dense(
-            self.classes * TURNS, kernel_initializer="zeros", name="classifier"
-        )
-        self.classifier.build((None, self.config.widths[-1]))
-        return self.config.widths[-1]
-
-    def backbone_objectives(self, split: Split) -> list[Objective]:
-        return pretraining(self.backbone, self.classifier, split, self.config)
-
-    def embed(self, images: Tensor, *, training: bool) -> Tensor:
-        tasks, count, *picture = ops.shape(images)
-        pixels = ops.cast(ops.reshape(images, (-1, *picture)), "float32")
-        views = []
-        for i, size in enumerate(self.config.view_sizes):
-            view = ops.image.resize(
-                ops.flip(pixels, 2) if i % 2 else pixels, (size, size), data_format="channels_last"
-            )
-            view = ops.reshape(view, (tasks, count, size, size, 3))
-            views.append(self.backbone(view, training=False))
-        return ops.mean(ops.stack(views), axis=0)
-
-    def describe(
-        self, support: Tensor, labels: Tensor, semantics: Tensor, *, training: bool, seed: Tensor
-    ) -> Description:
-        return super().describe(
-            self.space(support), labels, semantics, training=training, seed=seed
-        )
-
-    def score(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
-        description = description._replace(prototypes=unit(description.prototypes))
-        return super().score(description, self.space(queries), training=training)
-
-    def scale(self) -> Tensor:
-        return self.config.scale * ops.exp(self.log_gain)
-
-    def episode_loss(self, batch: dict[str, Tensor], seed: Tensor) -> Metrics:
-        support = (batch["support"], batch["support_labels"], batch["semantics"])
-        description = self.describe(*support, training=True, seed=seed)
-        logits = self.score(description, batch["queries"], training=True)
-        return self.episode_metrics(logits, description, batch)
-
-    def episode_variables(self) -> list[keras.Variable]:
-        return [self.log_gain]
-
-    def fit(self, split: Split, classes: list[np.ndarray]) -> None:
-        """Sets what has a closed form, from the features of each training class."""
-        self.space.fit(classes)
-
-    def objectives(self, split: Split) -> list[Objective]:
+    def episodes(self, split: Split) -> AnyShots:
         config = self.config
-        episodes = AnyShots(
+        return AnyShots(
             split,
             ways=config.ways,
             shots=min(config.most_shots, min(c.count for c in split.classes) // 2),
@@ -90,22 +31,12 @@ class FastProtoNets(ProtoNets):
             seed=config.seed,
             tasks=config.tasks_per_step,
         )
-        head = Objective(
-            "episode",
-            episodes,
-            self.episode_loss,
-            self.episode_variables(),
-            ClippedSGD(config),
-            range(config.pretrain_steps, config.steps),
-            fit=lambda features: self.fit(split, np.split(features, split.starts[1:-1])),
-        )
-        return [*self.backbone_objectives(split), head]
 
 
 class FastAM3(FastProtoNets):
     def build(self, input_shape: None = None) -> None:
         super().build()
-        config, width = self.config, self.space.centre.shape[0]
+        config, width = self.config, self.width
         self.g = RidgeTransform(
             width, self.classes, config.ridge, config.kernel_sharpness, name="g"
         )
@@ -126,9 +57,6 @@ class FastAM3(FastProtoNets):
             w, visual.prototypes, visual.counts, named, training=training
         )
         return visual.mixed(prototypes, mix, named)
-
-    def episode_variables(self) -> list[keras.Variable]:
-        return [*super().episode_variables(), self.mixture.h]
 
     def fit(self, split: Split, classes: list[np.ndarray]) -> None:
         super().fit(split, classes)

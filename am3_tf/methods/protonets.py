@@ -4,27 +4,32 @@ import keras
 from keras import ops
 
 from am3_tf.backbones.resnet12 import ResNet12
+from am3_tf.config.train import TrainConfig
 from am3_tf.data.sampling import Episodes
-from am3_tf.kernels.portable import Tensor
+from am3_tf.kernels.portable import Compute, Tensor
 from am3_tf.layers.metric import class_means, distances
 from am3_tf.methods.base import Description, Method, Metrics, Objective, classification
 from am3_tf.methods.optimizer import ClippedSGD
 from am3_tf.records.reader import Split
 
-IMPOSSIBLE = -1e30  # the logit of a class with nothing to go on; JSON has no infinity
+
+def resnet(config: TrainConfig, compute: Compute) -> ResNet12:
+    penalty = 0.0 if config.pretrain else config.penalty
+    backbone = ResNet12(
+        config.widths,
+        penalty,
+        compute.onednn,
+        config.strides,
+        dtype=compute.policy,
+        name="backbone",
+    )
+    backbone.build((3,))
+    return backbone
 
 
 class ProtoNets(Method):
     def build(self, input_shape: None = None) -> None:
-        self.backbone = ResNet12(
-            self.config.widths,
-            0.0 if self.config.pretrain else self.config.penalty,
-            self.compute.onednn,
-            self.config.strides,
-            dtype=self.compute.policy,
-            name="backbone",
-        )
-        self.backbone.build((3,))
+        self.backbone = resnet(self.config, self.compute)
 
     def embed(self, images: Tensor, *, training: bool) -> Tensor:
         return self.backbone(images, training=training)
@@ -36,8 +41,12 @@ class ProtoNets(Method):
         return Description(prototypes, counts, known=counts > 0, mix=ops.ones_like(counts))
 
     def score(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
-        logits = ops.multiply(self.scale(), -distances(queries, description.prototypes))
-        return ops.where(description.known[:, None], logits, IMPOSSIBLE)
+        prototypes = self.prototypes(description, queries, training=training)
+        return description.possible(ops.multiply(self.scale(), -distances(queries, prototypes)))
+
+    def prototypes(self, description: Description, queries: Tensor, *, training: bool) -> Tensor:
+        """What the queries' features are compared with."""
+        return description.prototypes
 
     def scale(self) -> Tensor:
         return self.config.scale

@@ -7,9 +7,11 @@ from typing import Any
 from am3_tf import storage
 from am3_tf.errors import UserError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
-SPLITS = ("train", "val", "test")
+CLASS_SPLITS = ("train", "val", "test")  # no class is in two
+SEEN = {"val": "seen_val", "test": "seen_test"}  # held-out pictures of the training classes
+SPLITS = (*CLASS_SPLITS, *SEEN.values())
 RECORDS, INDEX, EMBEDDINGS = "{}.tfrecord", "{}.index.npy", "{}.embeddings.npy"
 FILES = {MANIFEST} | {
     pattern.format(split) for pattern in (RECORDS, INDEX, EMBEDDINGS) for split in SPLITS
@@ -47,6 +49,20 @@ class Pictures:
 
 
 @dataclasses.dataclass(frozen=True)
+class Features:
+    """What made the vectors that stand in for pictures. Equal hashes mean one encoder."""
+
+    source: str = dataclasses.field(compare=False)
+    sha256: str
+    width: int
+    pictures_dir: str = dataclasses.field(default="", compare=False)  # to show them, if still there
+
+    @classmethod
+    def of(cls, stored: dict[str, Any] | None) -> "Features | None":
+        return cls(**stored) if stored else None
+
+
+@dataclasses.dataclass(frozen=True)
 class Semantics:
     """Where class vectors came from. Equal hashes mean one vector space, whatever the name."""
 
@@ -69,6 +85,7 @@ class Manifest:
     pictures: Pictures
     semantics: Semantics
     splits: dict[str, SplitEntry]
+    features: Features | None = None
 
     def save(self, folder: Path) -> None:
         storage.write_json(folder / MANIFEST, FORMAT_VERSION, dataclasses.asdict(self))
@@ -87,4 +104,5 @@ class Manifest:
                 pictures=Pictures(**content["pictures"]),
                 semantics=Semantics.of(content["semantics"]),
                 splits={name: SplitEntry.of(split) for name, split in content["splits"].items()},
+                features=Features.of(content.get("features")),
             )

@@ -9,7 +9,7 @@ import google_crc32c
 import numpy as np
 
 from am3_tf.errors import UserError
-from am3_tf.records.manifest import EMBEDDINGS, INDEX, RECORDS, Manifest
+from am3_tf.records.manifest import EMBEDDINGS, INDEX, RECORDS, SEEN, Manifest
 
 # A TFRecord is: length, the length's checksum, contents, the contents' checksum.
 HEADER, FOOTER = struct.Struct("<QI"), struct.Struct("<I")
@@ -41,8 +41,10 @@ class Split:
     def __init__(self, folder: Path, name: str) -> None:
         self.manifest = Manifest.load(folder)
         if name not in self.manifest.splits:
+            cure = "with --hold_out=0.1" if name in SEEN.values() else "with one"
             other = ", or train with --eval_every=0" if name == "val" else ""
-            raise UserError(f"{folder} has no {name} split; prepare it with one{other}.")
+            raise UserError(f"{folder} has no {name} split; prepare it {cure}{other}.")
+        self.folder = folder
         self.name = name
         self.entry = self.manifest.splits[name]
         self.classes = self.entry.classes
@@ -61,6 +63,10 @@ class Split:
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    def members(self, row: int) -> np.ndarray:
+        """The positions of a class."""
+        return np.arange(self.starts[row], self.starts[row + 1])
 
     def labels(self, positions: np.ndarray) -> np.ndarray:
         """The class of each position, as a row of `classes`."""

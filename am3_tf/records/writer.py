@@ -19,7 +19,7 @@ def write_split(
     embeddings: np.ndarray,
     pictures: Iterable[tuple[int, np.ndarray]],
 ) -> SplitEntry:
-    """`pictures` yields (row of `classes`, uint8 pixels), class by class. Counts are made here."""
+    """`pictures` yields (row of `classes`, pixels or features), class by class. Counts are made."""
     offsets, counts, digest = [0], [0] * len(classes), hashlib.sha256()
     path = folder / RECORDS.format(split)
     try:
@@ -27,7 +27,10 @@ def write_split(
             for label, pixels in pictures:
                 example = tf.train.Example()
                 feature = example.features.feature
-                feature["image"].bytes_list.value.append(pixels.tobytes())
+                if pixels.ndim == 1:
+                    feature["features"].float_list.value.extend(pixels.tolist())
+                else:
+                    feature["image"].bytes_list.value.append(pixels.tobytes())
                 feature["label"].int64_list.value.append(label)
                 feature["class_id"].bytes_list.value.append(classes[label].id.encode())
                 record = example.SerializeToString(deterministic=True)

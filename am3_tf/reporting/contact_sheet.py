@@ -1,29 +1,18 @@
 """One self-contained page of photos and their predictions, written as they come."""
 
-import base64
-import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-from PIL import Image
 
-from am3_tf import storage
-from am3_tf.errors import UserError
+from am3_tf.reporting import page
+from am3_tf.reporting.page import SIDE
 from am3_tf.serving.classifier import Prediction
 
-SIDE = 140  # of a thumbnail
-MARK = '<!doctype html>\n<meta name="generator" content="am3-tf">\n'
-HEAD = f"""{MARK}<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Predictions</title>
-<style>
+TITLE = "Predictions"
+STYLE = f"""
 :root {{ color-scheme: light dark; font: 14px system-ui, sans-serif }}
 body {{ margin: 1.5em }}
 h2 {{ margin: 1em 0 .5em }}
@@ -36,27 +25,16 @@ p {{ display: flex; justify-content: space-between; gap: .5em; margin: 2px 0; pa
 p:first-of-type {{ font-weight: 600 }}
 p span + span {{ flex: none }}
 small {{ opacity: .7 }}
-</style>
 """
 
 
 def check(path: Path, overwrite: bool) -> None:
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        if file.read(len(MARK)) != MARK.encode():
-            raise UserError(f"{path} is not a contact sheet; pick a new --html.")
-    if not overwrite:
-        raise UserError(f"{path} holds an earlier sheet; add --overwrite or change --html.")
+    page.check(path, TITLE, "html", overwrite)
 
 
 class Sheet:
-    def __init__(self, file: BinaryIO) -> None:
-        self.file, self.open = file, False
-        self.write(HEAD)
-
-    def write(self, html: str) -> None:
-        self.file.write(html.encode(errors="backslashreplace"))
+    def __init__(self, write: Callable[[str], object]) -> None:
+        self.write, self.open = write, False
 
     def section(self, title: str) -> None:
         self.write(f"{'</section>' * self.open}<h2>{title}</h2><section>\n")
@@ -83,18 +61,11 @@ class Sheet:
 
 
 def picture_of(pixels: np.ndarray | None, otherwise: str = "") -> str:
-    if pixels is None:
-        return f'<div class="blank">{otherwise}</div>'
-    image = Image.fromarray(pixels)
-    image.thumbnail((SIDE, SIDE))
-    image.save(file := io.BytesIO(), "JPEG", quality=85)
-    content = base64.b64encode(file.getvalue()).decode()
-    return f'<img alt="" loading="lazy" src="data:image/jpeg;base64,{content}">'
+    return f'<div class="blank">{otherwise}</div>' if pixels is None else page.thumbnail(pixels)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Sheet]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with storage.new_file(path, partial=f".{path.name}{storage.PARTIAL}") as file:
-        yield (sheet := Sheet(file))
-        sheet.write("</section></html>\n")
+    with page.writing(path, TITLE, STYLE) as write:
+        yield Sheet(write)
+        write("</section>")

@@ -68,6 +68,13 @@ class Classifier:
         on_unreadable: OnUnreadable = refuse,
     ) -> None:
         run = Run.load(Path(run_dir or DEFAULT_HEAD))
+        if run.features:
+            raise UserError(f"{run.folder} takes features, not photos; name a run with a backbone.")
+        if run.config.plain:
+            raise UserError(
+                f"{run.config.method} trains on each support set, which only `evaluate` does; "
+                f"use a run of {run.config.method}_fsl."
+            )
         if backbone:
             if not run.config.backbone:
                 raise UserError("The run has a backbone of its own; remove --backbone.")

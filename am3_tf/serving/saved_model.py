@@ -14,8 +14,13 @@ from am3_tf.serving.decoding import fit
 from am3_tf.serving.layout import ABOUT, FORMAT_VERSION
 from am3_tf.training.run import Run
 
+PICTURES = (None, None, None, 3), tf.uint8
+
 
 def write(method: Method, run: Run, step: int, folder: Path) -> None:
+    def prepared(inputs: tf.Tensor) -> tf.Tensor:
+        return (inputs if run.features else fit(inputs, run.pictures))[None]
+
     def serve(
         support: tf.Tensor, support_labels: tf.Tensor, semantics: tf.Tensor, queries: tf.Tensor
     ) -> dict[str, tf.Tensor]:
@@ -24,10 +29,10 @@ def write(method: Method, run: Run, step: int, folder: Path) -> None:
         rule = "support_labels must give each support picture its row of semantics, from 0"
         with tf.control_dependencies([tf.Assert(matched & tf.reduce_all(in_range), [rule])]):
             task = {
-                "support": fit(support, run.pictures)[None],
+                "support": prepared(support),
                 "support_labels": support_labels[None],
                 "semantics": semantics[None],
-                "queries": fit(queries, run.pictures)[None],
+                "queries": prepared(queries),
             }
         logits, description = method.classify(task, training=False)
         return {
@@ -37,11 +42,12 @@ def write(method: Method, run: Run, step: int, folder: Path) -> None:
             "lambda": description.mix[0],
         }
 
+    form = ((None, run.features.width), tf.float32) if run.features else PICTURES
     signature = [
-        tf.TensorSpec((None, None, None, 3), tf.uint8, "support"),
+        tf.TensorSpec(*form, "support"),
         tf.TensorSpec((None,), tf.int32, "support_labels"),
         tf.TensorSpec((None, run.semantics.width), tf.float32, "semantics"),
-        tf.TensorSpec((None, None, None, 3), tf.uint8, "queries"),
+        tf.TensorSpec(*form, "queries"),
     ]
     archive(method, run, step, folder, serve, signature, {})
 
@@ -66,6 +72,7 @@ def archive(
         "config": run.config.recipe(),
         "step": step,
         "pictures": dataclasses.asdict(run.pictures),
+        "features": run.features and dataclasses.asdict(run.features) | {"pictures_dir": ""},
         "semantics": dataclasses.asdict(run.semantics),
     }
     storage.write_json(folder / ABOUT, FORMAT_VERSION, about | facts)

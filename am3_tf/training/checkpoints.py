@@ -55,6 +55,7 @@ def method_of(run: Run, compute: Compute) -> Method:
         run.config,
         classes=len(run.splits["train"].classes),
         semantics_width=run.semantics.width,
+        feature_width=run.features.width if run.features else 0,
         compute=compute,
     )
 

@@ -39,16 +39,19 @@ def embed_split(
 
 def cached(run: Run, method: Method, split: Split) -> np.ndarray:
     """The features of the training split, which the run keeps once its backbone is frozen."""
-    if not run.features.exists():
-        save(run, embed_split(traced(method.embed), split, np.arange(len(split)), method.chunk))
-    return load(run)
+    if run.cache.exists():
+        return load(run)
+    features = embed_split(traced(method.embed), split, np.arange(len(split)), method.chunk)
+    if not run.features:  # the data is such a cache already
+        save(run, features)
+    return features
 
 
 def save(run: Run, features: np.ndarray) -> None:
-    with storage.new_file(run.features) as file:
+    with storage.new_file(run.cache) as file:
         np.savez(file, features=features)
 
 
 def load(run: Run) -> np.ndarray:
-    with storage.read_arrays(run.features) as stored:
+    with storage.read_arrays(run.cache) as stored:
         return stored["features"]

@@ -81,7 +81,7 @@ class Trainer:
             self.updates = [Update(objective, strategy) for objective in method.objectives(split)]
         self.weights = method.named_weights()
         self.state = self.weights | {k: v for update in self.updates for k, v in update.state()}
-        self.features = functools.partial(features.cached, run, method, split)
+        self.features = functools.cache(lambda: features.cached(run, method, split))
         self.step = 0
         if saved := run.checkpoints():
             self.step = int(checkpoints.restore(saved[-1], self.state)["step"])
@@ -92,7 +92,7 @@ class Trainer:
         """Takes the lender's backbone in place of pretraining."""
         backbone = {k: v for k, v in self.weights.items() if k.startswith("backbone/")}
         checkpoints.restore(lender.checkpoints()[-1], backbone)
-        if lender.features.exists() and lender.config.view_sizes == self.config.view_sizes:
+        if lender.cache.exists() and lender.config.view_sizes == self.config.view_sizes:
             features.save(self.run, features.load(lender))
         self.step = self.config.pretrain_steps
         self.save()
@@ -143,8 +143,6 @@ class Trainer:
         rate = (feed.objective.rate or self.config.rate)(self.step)
         metrics = feed.update(batch, (self.config.seed, self.step), rate)
         seconds = time.perf_counter() - began
-        if not math.isfinite(metrics["loss"]):
-            raise FloatingPointError(metrics)
         summaries.add(feed.objective.name, metrics)
         summaries.add("train", {"learning_rate": rate})
         if feed.pictures and feed.traced:

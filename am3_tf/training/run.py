@@ -11,10 +11,10 @@ from am3_tf.config.flags import show
 from am3_tf.config.train import TrainConfig
 from am3_tf.console import note
 from am3_tf.errors import UserError, some
-from am3_tf.records.manifest import Manifest, Pictures, Semantics
+from am3_tf.records.manifest import Features, Manifest, Pictures, Semantics
 from am3_tf.records.reader import Split
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RUN = "run.json"
 
 
@@ -37,12 +37,16 @@ class Run:
     pictures: Pictures
     semantics: Semantics
     splits: dict[str, SplitUsed]  # those that training opens
+    features: Features | None = None  # where the data holds these in place of pictures
 
     @classmethod
     def plan(cls, config: TrainConfig, splits: Sequence[Split]) -> "Run":
         manifest = splits[0].manifest
         used = {s.name: found for s in splits if (found := SplitUsed.of(manifest, s.name))}
-        return cls(config, manifest.pictures, manifest.semantics, used)
+        if config.features != bool(manifest.features):
+            held = "features" if manifest.features else "pictures"
+            raise UserError(f"{config.data_dir} holds {held}; leave out --features.")
+        return cls(config, manifest.pictures, manifest.semantics, used, manifest.features)
 
     @classmethod
     def load(cls, folder: Path, flag: str = "run_dir") -> "Run":
@@ -60,6 +64,7 @@ class Run:
                 Pictures(**content["pictures"]),
                 Semantics.of(content["semantics"]),
                 {name: SplitUsed(**used) for name, used in content["splits"].items()},
+                Features.of(content.get("features")),
             )
 
     @property
@@ -76,9 +81,13 @@ class Run:
         return self.folder / "calibration.json"
 
     @property
-    def features(self) -> Path:
+    def cache(self) -> Path:
         """The training pictures as the pretrained backbone embeds them."""
         return self.folder / "features.npz"
+
+    @property
+    def results(self) -> Path:
+        return self.folder / "results"
 
     def checkpoint(self, step: int) -> Path:
         return self.folder / "checkpoints" / f"step-{step:09d}.npz"
@@ -87,12 +96,15 @@ class Run:
         """Oldest first."""
         return sorted((self.folder / "checkpoints").glob("step-*.npz"))
 
+    def finished(self) -> bool:
+        return self.checkpoint(self.config.steps).exists()
+
     def weights_file(self) -> Path:
         """The chosen weights or, before any choice, the newest."""
         files = [self.chosen] if self.chosen.exists() else self.checkpoints()
         if not files:
             raise UserError(f"{self.folder} has no weights yet; let `train` run for longer.")
-        if self.checkpoints() and not self.checkpoint(self.config.steps).exists():
+        if self.checkpoints() and not self.finished():
             note(f"{self.folder} is unfinished; its `train` command will resume it.")
         return files[-1]
 
@@ -150,6 +162,23 @@ class Run:
         else:
             return other
         raise UserError(f"{other.folder} {fault}; leave out --backbone_from, or name another run.")
+
+    def check_form(self, manifest: Manifest, folder: Path) -> None:
+        """Refuses data that the run's network cannot take."""
+        if manifest.features != self.features:
+            theirs, ours = (
+                f"features of {features.source}" if features else "pictures"
+                for features in (manifest.features, self.features)
+            )
+            raise UserError(
+                f"{folder} holds {theirs}, not the run's own {ours}; change --data_dir."
+            )
+        if manifest.pictures != self.pictures:
+            raise UserError(
+                f"{folder} has {manifest.pictures.size}-pixel {manifest.pictures.filter} pictures, "
+                f"unlike the run; prepare it with --image_size={self.pictures.size} "
+                f"--filter={self.pictures.filter}."
+            )
 
     def trained_on(self, manifest: Manifest) -> bool:
         return all(SplitUsed.of(manifest, name) == used for name, used in self.splits.items())

@@ -1,5 +1,6 @@
 """One traced update of one objective, on every replica."""
 
+import math
 from collections.abc import Iterator
 
 import keras
@@ -26,7 +27,10 @@ class Update:
 
     def __call__(self, batch: Batch, seed: tuple[int, int], rate: float) -> dict[str, float]:
         metrics = self.traced(batch, tf.constant(seed), tf.constant(rate))
-        return {name: float(value) for name, value in metrics.items()}
+        values = {name: float(value) for name, value in metrics.items()}
+        if not math.isfinite(values["loss"]):
+            raise FloatingPointError(values)
+        return values
 
     def state(self) -> Iterator[tuple[str, keras.Variable]]:
         for i, variable in enumerate(self.objective.optimizer.variables):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from am3_tf.config.train import PUBLISHED, parse
+from am3_tf.config.train import METRIC, PUBLISHED, parse
 from tests.helpers import MINI1, ROOT, refused
 
 
@@ -45,10 +45,22 @@ def test_a_short_run_validates_on_fewer_tasks():
 
 
 def test_another_method_brings_its_own_settings():
-    scales = [experiment("mini5", f"--method={method}").scale for method in PUBLISHED]
+    scales = [experiment("mini5", f"--method={method}").scale for method in METRIC]
     assert scales == [1, 1, 7.5, 7]
     assert drops(experiment("fc100_1", "--method=tadam")) == [5000, 7500]
     assert drops(experiment("fc100_1", "--method=protonets")) == [10_000, 12_500, 15_000]
+
+
+def test_a_baseline_brings_its_published_settings():
+    cada = experiment("tiered5", "--method=cada_vae")
+    assert (cada.learning_rate, cada.batch, cada.latent_size, cada.shots) == (1.5e-4, 50, 64, 5)
+    assert experiment("mini5", "--method=revise_fsl").queries == 32
+
+
+def test_tiered_imagenet_has_its_own_schedule():
+    c = experiment("tiered1")
+    assert (drops(c), c.drop_rate, c.semantic_penalty) == ([40_000, 50_000, 60_000], 0.9, 0)
+    assert experiment("tiered1", "--method=am3_protonets").drop_rate == 0.7
 
 
 def test_a_plain_flag_wins_wherever_it_stands():
@@ -81,7 +93,12 @@ def test_every_flagfile_runs_every_method_in_a_folder_of_its_own():
         (["--backbone=hf://a/b"], "am3_tadam does not use --backbone"),
         (["--method=protonets", "--backbone=hf://a/b", "--widths=8"], "with --backbone does not"),
         (["--pretrain=0.5"], "am3_tadam does not use --pretrain"),
-        (["--method=am3_protonets", "--pretrain=.5", "--drop_rate=0"], "with --pretrain does not"),
+        (["--method=am3_protonets", "--pretrain=.5", "--drop_rate=0"], "with --fast_head does not"),
+        (["--method=cada_vae", "--pretrain=0"], "frozen features"),
+        (["--method=devise", "--queries=5"], "does not use --queries"),
+        (["--fixed_mix=1.5"], "at most 1"),
+        (["--fixed_mix=1", "--mix_input=e"], "leaves no h"),
+        (["--shots=0"], "--fixed_mix=0"),
         (["--method_default=am3_tadam:pretrain=0.5"], "does not use --pretrain"),
         (["--strides=1,2"], "4 blocks; give as many --strides"),
         (["--crop_sizes=32,48,64"], "fraction between each two"),

@@ -6,12 +6,12 @@ import pytest
 import tensorflow as tf
 
 from am3_tf import evaluate as command
+from am3_tf.config.train import METRIC
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import Episodes
 from am3_tf.evaluation.evaluator import Evaluator
 from am3_tf.evaluation.statistics import Scores
 from am3_tf.layers import normalized
-from am3_tf.methods import METHODS
 from am3_tf.records.manifest import Manifest
 from am3_tf.records.reader import Split
 from tests import helpers
@@ -25,7 +25,7 @@ def test_the_interval_is_over_tasks():
     assert Scores(np.array([40.0]), np.ones((1, 5))).ci95 is None
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", METRIC)
 def test_the_evaluator_equals_classifying_each_task_whole(data, name, monkeypatch):
     method = tiny_method(name)
     episodes = Episodes(Split(data, "val"), ways=3, shots=2, queries=27, seed=1)
