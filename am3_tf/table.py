@@ -10,6 +10,7 @@ from pathlib import Path
 from am3_tf import command, evaluate, train
 from am3_tf.config import flags
 from am3_tf.config.evaluate import EvaluateConfig
+from am3_tf.config.report import ReportConfig
 from am3_tf.config.table import TableConfig, words
 from am3_tf.console import note, progress
 from am3_tf.errors import UserError, some
@@ -47,7 +48,7 @@ def main(argv: Sequence[str]) -> None:
         if path in paths
     ]
     if entries:
-        print(report.write(page, compare(entries), "protonets", overwrite=True))
+        print(report.write(page, compare(entries), ReportConfig.reference, overwrite=True))
         note(f"Wrote {page}")
     if failed:
         raise UserError(f"{len(failed)} runs failed: {some(failed)}; mend them and run this again.")

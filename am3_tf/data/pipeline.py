@@ -53,6 +53,9 @@ def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
         return augment(batch, sampler) if isinstance(sampler, Crops) else batch
 
     dataset = tf.data.Dataset.from_tensor_slices(np.asarray(indices, np.int64))
+    # There is nothing to tune, and the tuner's thread can take seconds to stop.
+    (options := tf.data.Options()).autotune.enabled = False
+    dataset = dataset.with_options(options)
     try:
         yield from dataset.map(load, num_parallel_calls=2, deterministic=True).prefetch(2)
     except tf.errors.OpError:
