@@ -92,6 +92,8 @@ def train_on_features(data_dir, run_dir, method, **values):
     settings = {"steps": 150, "eval_every": 0, "replicas": 1, "learning_rate": 0.01}
     if method in BASELINES:
         settings |= narrow(method)
+    if method == "revise_fsl":  # only the prototypical loss ties its two codes class by class
+        settings |= {"name_shots": 10, "fsl_weight": 10, "scale": 3}
     return call(
         train_command, data_dir=data_dir, run_dir=run_dir, method=method, **settings | values
     )

@@ -104,7 +104,7 @@ def mix(cell: Cell) -> str:
     if not cell.entries[0].adapts:
         return ""
     return (
-        f"{over_runs(cell.figures('lambda_mean'))} ({cell.figures('lambda_variance').mean():.4f})"
+        f"{over_runs(cell.figures('lambda_mean'))} ({cell.figures('lambda_variance').mean():.1e})"
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from am3_tf import Classifier, train
+from am3_tf import Classifier, report, train
 from am3_tf.records.manifest import Manifest
 from tests.helpers import arrays, call, evaluate, last_checkpoint, tinted
 
@@ -23,7 +23,7 @@ def test_a_stored_run_scores_its_stored_data(version, expected):
     assert scores == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v4"])
 def test_a_stored_run_resumes_to_the_same_weights(version, tmp_path):
     run = shutil.copytree(STORED / version / "run", tmp_path / "run")
     last = max(run.glob("checkpoints/*"))
@@ -52,3 +52,10 @@ def test_version_3_keeps_its_encoders_and_calibration(monkeypatch):
     assert prediction.top(1) == [("tomato", pytest.approx(0.98926, abs=1e-4))]
     classifier.add_class("lemon")
     assert classifier.lambdas["lemon"] == 0
+
+
+def test_version_4_keeps_its_features_held_out_pictures_and_results(tmp_path):
+    run, data = STORED / "v4/run", STORED / "v4/data"
+    result = evaluate(run, data_dir=data, protocol="generalized", draws=2)
+    assert (result["seen"], result["unseen"]) == pytest.approx((68.8, 30.6), abs=1.5)
+    assert "| f-CLSWGAN | 1 | 41.67 (" in call(report, str(run), output=tmp_path / "r.html")

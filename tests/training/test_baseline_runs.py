@@ -19,7 +19,8 @@ def test_each_baseline_learns_what_names_look_like(learned, name):
 
 
 def test_a_run_of_several_stages_resumes_on_other_replicas_to_the_same_weights(features, tmp_path):
-    settings = {"steps": 20, "eval_every": 11, "val_tasks": 2}
+    # Adam magnifies rounding at a higher rate. Its moments still show any other batch or noise.
+    settings = {"steps": 20, "eval_every": 11, "val_tasks": 2, "learning_rate": 1e-6}
     helpers.train_on_features(features, tmp_path, "f_clswgan", **settings)
     expected = last_checkpoint(tmp_path)
     max(tmp_path.glob("checkpoints/*")).unlink()
