@@ -39,6 +39,7 @@ setup(
             "hypothesis",
             "markdown-it-py",
             "mypy",
+            "psutil",
             "pytest",
             "pytest-xdist",
             "ruff",

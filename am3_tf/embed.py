@@ -14,6 +14,7 @@ from am3_tf.config.train import FREEZING
 from am3_tf.errors import UserError, some
 from am3_tf.records.manifest import FILES, MANIFEST, Features, Manifest
 from am3_tf.records.reader import Split
+from am3_tf.records.writer import write_split
 from am3_tf.training.run import Run
 
 
@@ -30,12 +31,11 @@ def main(argv: Sequence[str]) -> None:
 
     command.load_tensorflow()
     from am3_tf.kernels.hardware import choose_compute
-    from am3_tf.records.writer import write_split
     from am3_tf.training import features
     from am3_tf.training.checkpoints import trained_method
 
     method, _ = trained_method(run, weights, choose_compute(config.precision))
-    embed, splits = features.traced(method.embed), {}
+    embed, splits = features.embedder(method), {}
     cached = run.cache.exists() and config.precision == run.config.precision
     with output.writing() as staging:
         for name in manifest.splits:

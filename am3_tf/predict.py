@@ -9,11 +9,14 @@ from am3_tf import command
 from am3_tf.config import flags
 from am3_tf.config.predict import PredictConfig
 from am3_tf.console import note, printable, progress, result
+from am3_tf.inputs.pictures import Photo
+from am3_tf.records.manifest import Pictures
 from am3_tf.reporting import contact_sheet, predictions
 from am3_tf.serving import stored
-from am3_tf.serving.classifier import Classifier
-from am3_tf.serving.photos import OnUnreadable
+from am3_tf.serving.classifier import DEFAULT_HEAD, Classifier
+from am3_tf.serving.photos import OnUnreadable, read_early
 from am3_tf.serving.support import find_queries
+from am3_tf.training.run import Run
 
 UNREADABLE = 2  # the exit status
 
@@ -33,20 +36,31 @@ def main(argv: Sequence[str]) -> None:
         failures += 1
         note(printable(message))
 
-    classifier = Classifier.from_settings(config, report)
-    note(predictions.class_table(classifier.counts, classifier.lambdas))
-    if config.save:
-        classifier.save(config.save, overwrite=config.overwrite)
-        note(f"Saved the classifier in {config.save}.")
-    if photos:
-        classify(classifier, photos, config, report)
+    with read_early(photos, picture_form(config)) as begun:
+        classifier = Classifier.from_settings(config, report)
+        note(predictions.class_table(classifier.counts, classifier.lambdas))
+        if config.save:
+            classifier.save(config.save, overwrite=config.overwrite)
+            note(f"Saved the classifier in {config.save}.")
+        if photos:
+            classify(classifier, photos, begun, config, report)
     if failures:
         note(f"{failures} of the files could not be read.")
         sys.exit(UNREADABLE)
 
 
+def picture_form(config: PredictConfig) -> Pictures:
+    if config.classifier:
+        return Run.load(stored.model_in(config.classifier)).pictures
+    return Run.load(config.run_dir or DEFAULT_HEAD).pictures
+
+
 def classify(
-    classifier: Classifier, photos: list[Path], config: PredictConfig, report: OnUnreadable
+    classifier: Classifier,
+    photos: list[Path],
+    begun: list[Photo],
+    config: PredictConfig,
+    report: OnUnreadable,
 ) -> None:
     kind = (
         predictions.JsonLines
@@ -73,7 +87,7 @@ def classify(
 
         if header := lines.header():
             result(header)
-        answers = classifier.stream(photos, none_of_these=config.none_of_these, on_unreadable=skip)
+        answers = classifier.stream(begun, none_of_these=config.none_of_these, on_unreadable=skip)
         for (place, pixels), prediction in answers:
             result(lines.line(photos[place], prediction))
             if sheet:

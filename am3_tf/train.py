@@ -1,10 +1,12 @@
 """python -m am3_tf.train --flagfile=experiments/mini1.flags"""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from am3_tf import command
 from am3_tf.config import train as train_config
+from am3_tf.config.cluster import Cluster
 from am3_tf.console import note
 from am3_tf.data.sampling import Episodes
 from am3_tf.evaluation.protocol import Protocol, calibration_episodes, validation_protocol
@@ -15,9 +17,13 @@ from am3_tf.training.run import Run
 
 def main(argv: Sequence[str]) -> None:
     run, split, validation = plan(argv)
-    lender = run.lender()
-    with run.claimed():
-        train(run, split, validation, lender)
+    cluster, lender = Cluster(), run.lender()
+    with run.claimed() if cluster.chief else contextlib.nullcontext():
+        command.load_tensorflow()
+        from am3_tf.training.machines import together
+
+        with together(cluster):
+            train(run, split, validation, lender, cluster)
 
 
 def holds_features(folder: Path) -> bool:
@@ -35,8 +41,9 @@ def plan(argv: Sequence[str]) -> tuple[Run, Split, Protocol | None]:
     return Run.plan(config, splits), split, validation
 
 
-def train(run: Run, split: Split, validation: Protocol | None, lender: Run | None) -> None:
-    command.load_tensorflow()
+def train(
+    run: Run, split: Split, validation: Protocol | None, lender: Run | None, cluster: Cluster
+) -> None:
     import tensorflow as tf
 
     from am3_tf.evaluation.calibration import Calibration, calibrate
@@ -44,16 +51,18 @@ def train(run: Run, split: Split, validation: Protocol | None, lender: Run | Non
     from am3_tf.kernels import hardware
     from am3_tf.training.checkpoints import new_method, restore
     from am3_tf.training.loop import Trainer
+    from am3_tf.training.machines import meet
 
     config = run.config
     tf.config.experimental.enable_op_determinism()  # for exact resume
-    strategy = hardware.choose_strategy(config.replicas)
+    strategy = hardware.choose_strategy(config.replicas, cluster.size)
     compute = hardware.choose_compute(config.precision)
     with strategy.scope():
         method = new_method(run, compute)
     evaluator = Evaluator(method, config.val_tasks, strategy)
     validate = (lambda: evaluator(validation)[0].summary()) if validation else None
-    trainer = Trainer(run, method, split, strategy, validate)
+    trainer = Trainer(run, method, split, strategy, validate, cluster)
+    meet(cluster, strategy, (config.recipe(), run.splits, compute.policy, trainer.step))
 
     replicas = strategy.num_replicas_in_sync
     note(f"{config.method}: {work(config)}; {compute.policy}; replicas: {replicas}")
@@ -65,7 +74,7 @@ def train(run: Run, split: Split, validation: Protocol | None, lender: Run | Non
     trainer.train()
     kept = int(trainer.chosen["step"])
     # `predict` takes no features, and does not train on its support as a plain baseline would.
-    calibrates = not (config.features or config.plain)
+    calibrates = cluster.chief and not (config.features or config.plain)
     if validation and calibrates and not Calibration.load(run.calibration, kept):
         note("Calibrating on the validation classes, for `predict`.")
         restore(run.chosen, method.named_weights())
@@ -73,6 +82,7 @@ def train(run: Run, split: Split, validation: Protocol | None, lender: Run | Non
         tasks = config.val_tasks if method.embeds_once else max(2, config.val_tasks // 4)
         (scored,) = evaluator.scored(calibration_episodes(validation.split), tasks=tasks)
         calibrate(scored, kept).save(run.calibration)
+    meet(cluster, strategy)  # a machine that left early would count as lost
 
     result = f"{run.folder}: {config.steps} steps done; kept step {kept}"
     if validation:

@@ -17,6 +17,7 @@ from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, PLAIN, Manife
 from data_prep import cifar, cub, demo, folder, mini_imagenet, tiered_imagenet
 from data_prep.config import PrepareConfig
 from data_prep.held_out import hold_out, training_classes
+from data_prep.prepare import write_data
 from data_prep.source import Source
 
 SOURCES = {
@@ -48,9 +49,6 @@ def main(argv: Sequence[str]) -> None:
         vectors, semantics = attribute_semantics(source.attributes)
     else:
         vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
-
-    command.load_tensorflow()
-    from data_prep.prepare import write_data
 
     note(f"Found {len(names)} classes as {source.layout}.")
     pictures = Pictures(config.size, filter=config.filter)

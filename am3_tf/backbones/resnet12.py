@@ -18,14 +18,15 @@ Conditioning = Sequence[tuple[Tensor, Tensor]]
 class Block(keras.layers.Layer):
     """[B, H, W, C] to [B, H/stride, W/stride, width].
 
-    Conditioning is a (scale, shift) for each convolution.
+    Conditioning is a (scale, shift) for each convolution: [B, 1, 1, width] or, where all
+    the pictures share it outside training, [width].
     """
 
     def __init__(
-        self, width: int, penalty: float, stride: int, onednn: bool, **kwargs: Any
+        self, width: int, penalty: float, stride: int, onednn: bool, fuse: bool, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.width, self.stride = width, stride
+        self.width, self.stride, self.fuse = width, stride, fuse
         options = {"onednn": onednn, "dtype": self.dtype_policy}
         # A strided window overlaps its neighbours, so that no edge falls between two.
         windows = [(max(3, 2 * stride - 1), stride), *[(3, 1)] * (DEPTH - 1)]
@@ -45,11 +46,15 @@ class Block(keras.layers.Layer):
         if self.stride > 1:
             x = ops.average_pool(x, self.stride, self.stride, "same", "channels_last")
         for i, conv in enumerate(self.convs):
-            scales, shifts = ([v] for v in conditioning[i]) if conditioning else ([], [])
+            pair = conditioning[i] if conditioning else None
+            if pair and len(pair[0].shape) == 1:
+                y, pair = conv(y, then=pair), None
+            else:
+                y = conv(y, training=training)
+            scales, shifts = ([v] for v in pair) if pair else ([], [])
             if i == DEPTH - 1:
                 shifts.append(self.shortcut(x, training=training))
-            y = conv(y, training=training)
-            y = kernels.activate(y, scales, shifts, fuse=training and conv.onednn)
+            y = kernels.activate(y, scales, shifts, fuse=training and self.fuse)
         return y
 
 
@@ -68,12 +73,13 @@ class ResNet12(keras.layers.Layer):
         penalty: float,
         onednn: bool = False,
         strides: Sequence[int] = (),
+        xla: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(autocast=False, **kwargs)
-        self.widths, self.penalty, self.onednn = tuple(widths), penalty, onednn
+        self.widths, self.penalty, self.onednn, self.xla = tuple(widths), penalty, onednn, xla
         self.strides = tuple(strides) or (1, *[2] * (len(widths) - 1))
-        options = {"onednn": onednn, "dtype": self.dtype_policy}
+        options = {"onednn": onednn, "fuse": onednn or xla, "dtype": self.dtype_policy}
         self.blocks = [
             Block(width, penalty, 1 if i else self.strides[0], name=f"block{i}", **options)
             for i, width in enumerate(widths)
@@ -94,6 +100,8 @@ class ResNet12(keras.layers.Layer):
         tasks, count, *picture = ops.shape(images)
 
         def per_picture(values: Tensor) -> Tensor:
+            if images.shape[0] == 1 and not training:
+                return values[0]
             width = values.shape[-1]
             rows = ops.broadcast_to(values[:, None], (tasks, count, width))
             return kernels.own_rows(ops.reshape(rows, (-1, 1, 1, width)))
@@ -116,5 +124,5 @@ class ResNet12(keras.layers.Layer):
         return ops.reshape(features, (tasks, count, self.widths[-1]))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("widths", "penalty", "onednn", "strides")
+        names = ("widths", "penalty", "onednn", "strides", "xla")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -29,9 +29,13 @@ GROUPS: dict[str, tuple[str, ...]] = {
     "fsl": FSL,
 }
 GROUPS["episodic"] = EPISODIC
+GPU_STEPS = 10
 MIX_INPUTS = ("w", "e", "p", "wq")
-PRECISIONS = ("auto", "float32", "bfloat16")
-PRECISION_HELP = "The backbone's arithmetic; auto is bfloat16 where the hardware has it."
+PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+PRECISION_HELP = (
+    "The backbone's arithmetic; auto is bfloat16 where the hardware has it, or float16 on an older "
+    "GPU with tensor cores."
+)
 
 network = functools.partial(setting, methods=AM3, unless=("fast_head",))
 resnet = functools.partial(setting, least=1, unless=("backbone", "features"))
@@ -150,6 +154,19 @@ class TrainConfig(BaselineSettings, FastSettings):
         least=1,
         affects_result=False,
     )
+    steps_per_call: int | None = setting(
+        f"Steps that one call of the graph may run. Default: {GPU_STEPS} on GPUs, or else 1.",
+        None,
+        least=1,
+        below=1001,
+        affects_result=False,
+    )
+    profile: tuple[int, ...] = setting(
+        "Records a TensorBoard profile of the steps from one number up to another, as in 10,20.",
+        (),
+        least=0,
+        affects_result=False,
+    )
     checkpoint_seconds: float = setting(
         "Time between checkpoints.", 60.0, least=0, affects_result=False
     )
@@ -163,6 +180,10 @@ class TrainConfig(BaselineSettings, FastSettings):
             raise UserError("--widths is empty; list the blocks' channels, as in 64,128,256,512.")
         if self.strides and len(self.strides) != len(self.widths):
             raise UserError(f"--widths has {len(self.widths)} blocks; give as many --strides.")
+        if self.profile and not (
+            len(self.profile) == 2 and self.profile[0] < min(self.profile[1], self.steps)
+        ):
+            raise UserError("--profile needs a step of the run and a later one, as in 10,20.")
         resolve = functools.partial(object.__setattr__, self)
         if self.backbone or self.features:  # a flagfile's default for the ResNet-12
             resolve("pretrain", 0.0)

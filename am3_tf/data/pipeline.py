@@ -1,6 +1,6 @@
 """The tf.data pipeline: a sampler's positions in, batches of pictures out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -24,15 +24,23 @@ def parsed(records: tf.Tensor, manifest: Manifest) -> tf.Tensor:
     return tf.reshape(tf.io.decode_raw(content, tf.uint8), [records.shape[0], size, size, 3])
 
 
-def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
-    """The draws at `indices`, in order and read ahead, with pictures as `parsed` gives them."""
+def batches(
+    sampler: Sampler, indices: Sequence[int], share: Callable[[int], slice] = slice
+) -> Iterator[Batch]:
+    """The draws at `indices`, in order and read ahead, with pictures as `parsed` gives them.
+
+    Of a pass of n pictures, only `share(n)` are read. The others are zeros.
+    """
     split, template = sampler.split, sampler.draw(0)
     failures: list[Exception] = []
 
     def read(index: np.int64) -> list[np.ndarray]:
         draw = sampler.draw(int(index))
         try:
-            records = [np.array(split.read(at.flat), object) for at in draw.pictures.values()]
+            records = [
+                np.array(split.read(at.flat[share(at.size)]), object)
+                for at in draw.pictures.values()
+            ]
         except (UserError, OSError) as error:
             failures.append(error)  # TensorFlow would keep only its traceback's text
             raise
@@ -45,8 +53,12 @@ def batches(sampler: Sampler, indices: Sequence[int]) -> Iterator[Batch]:
             zip([*template.pictures, *template.arrays], tf.nest.flatten(values), strict=True)
         )
         for name, positions in template.pictures.items():
-            records = tf.ensure_shape(batch[name], [positions.size])
-            rows = parsed(records, split.manifest)
+            start, end, _ = share(positions.size).indices(positions.size)
+            rows = parsed(tf.ensure_shape(batch[name], [end - start]), split.manifest)
+            if end - start < positions.size:
+                rows = tf.pad(
+                    rows, [(start, positions.size - end), *[(0, 0)] * (rows.shape.rank - 1)]
+                )
             batch[name] = tf.reshape(rows, [*positions.shape, *rows.shape[1:]])
         for name, array in template.arrays.items():
             batch[name] = tf.ensure_shape(batch[name], array.shape)

@@ -14,9 +14,9 @@ from am3_tf.evaluation import rounds
 from am3_tf.evaluation.protocol import Protocol, Rounds
 from am3_tf.evaluation.refitting import Refitting
 from am3_tf.evaluation.statistics import Scores
-from am3_tf.methods.base import Description, Method
+from am3_tf.methods.base import PICTURES, Description, Method
 from am3_tf.records.reader import Split
-from am3_tf.training.features import embed_split, traced
+from am3_tf.training.features import embed_split, embedder, traced
 
 Scored = tuple[Description, np.ndarray, np.ndarray]  # with logits [Q, N] and query labels [Q]
 
@@ -29,7 +29,12 @@ class Evaluator:
     ) -> None:
         """`strategy` is the one in whose scope the method was made."""
         self.method, self.tasks = method, tasks
-        self.embed = traced(method.embed)
+        self.embed = embedder(method)
+        self.first_look = traced(
+            lambda x, training: method.first_look(
+                method.embed(x, training=training), training=training
+            )
+        )
         self.describe = traced(method.describe, seed=None)
         self.score = traced(method.score)
         self.refitting = Refitting(method, strategy or tf.distribute.get_strategy())
@@ -104,7 +109,13 @@ class Evaluator:
             yield description, np.concatenate(logits), labels
 
     def streamed(self, episodes: Episodes, indices: range) -> Iterator[dict[str, Any]]:
-        with progress(episodes.split.name, len(indices), "task", delay=1) as bar:
-            for task in batches(episodes, indices):
-                yield task | {name: self.embed(task[name]) for name in ("support", "queries")}
+        split, looks = episodes.split, None
+        supports = [episodes.draw(index).pictures["support"] for index in indices]
+        if episodes.shots and self.method.looks_first:
+            looks = embed_split(self.first_look, split, np.unique(supports), self.method.chunk)
+        with progress(split.name, len(indices), "task", delay=1) as bar:
+            for task, at in zip(batches(episodes, indices), supports, strict=True):
+                support, queries = (self.embed(task[name]) for name in PICTURES)
+                pair = support if looks is None else (support, looks[at])
+                yield task | {"support": pair, "queries": queries}
                 bar.update()

@@ -16,6 +16,7 @@ class Compute:
 
     policy: str = "float32"  # a Keras dtype policy
     onednn: bool = False  # on a CPU with oneDNN, for which the other kernels are made
+    xla: bool = False  # on a GPU, where XLA is worth its compile time
 
 
 def conv(x: Tensor, kernel: Tensor, onednn: bool = False, stride: int = 1) -> Tensor:

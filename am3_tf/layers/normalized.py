@@ -12,6 +12,7 @@ from am3_tf.kernels.portable import Tensor
 MOMENTUM, EPSILON = 0.95, 1e-3
 
 Shape = tuple[int | None, ...]
+Affine = tuple[Tensor, Tensor]
 
 
 class Penalty(keras.regularizers.Regularizer):
@@ -66,10 +67,11 @@ class Normalized(keras.layers.Layer):
             moving.assign(moving * MOMENTUM + ops.stop_gradient(value) * (1 - MOMENTUM))
         return y
 
-    def folded(self) -> tuple[Tensor, Tensor]:
-        """The kernel and bias that do the work of both parts, given the moving statistics."""
+    def folded(self, then: Affine = (1.0, 0.0)) -> tuple[Tensor, Tensor]:
+        """The kernel and bias that do the work of both parts, and `then` scale and shift."""
         scale = self.gamma * ops.rsqrt(self.moving_variance + EPSILON)
-        kernel, bias = self.kernel * scale, self.beta - self.moving_mean * scale
+        kernel = self.kernel * (scale * then[0])
+        bias = (self.beta - self.moving_mean * scale) * then[0] + then[1]
         return ops.cast(kernel, self.compute_dtype), ops.cast(bias, self.compute_dtype)
 
     def get_config(self) -> dict[str, Any]:
@@ -103,9 +105,9 @@ class NormalizedConv(Normalized):
         self.size, self.stride, self.onednn = size, stride, onednn
         self.window = (size, size)
 
-    def call(self, x: Tensor, training: bool = False) -> Tensor:
+    def call(self, x: Tensor, training: bool = False, then: Affine = (1.0, 0.0)) -> Tensor:
         if not training:
-            kernel, bias = self.folded()
+            kernel, bias = self.folded((ops.cast(then[0], "float32"), ops.cast(then[1], "float32")))
             return ops.add(kernels.conv(x, kernel, self.onednn, self.stride), bias)
         y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.onednn, self.stride)
         return self.remember(*kernels.normalize_pictures(y, self.gamma, self.beta, EPSILON))

@@ -95,6 +95,9 @@ class Method(keras.layers.Layer, abc.ABC):
 
     #: Whether `embed` does the costly work, so that an evaluation should do it once a picture.
     embeds_once = True
+    #: Otherwise, whether an evaluation may do `first_look` once a picture. `describe` then gets
+    #: the pair of the support and that result.
+    looks_first = False
     #: Pictures in one pass of an evaluation, so that its memory stays flat.
     chunk = 25
     #: Off, a method that reads class vectors goes by the pictures alone.
@@ -117,6 +120,10 @@ class Method(keras.layers.Layer, abc.ABC):
     @abc.abstractmethod
     def objectives(self, split: Split) -> list[Objective]:
         """What to train, in the order that it runs within a step."""
+
+    def first_look(self, support: Tensor, *, training: bool) -> Tensor:
+        """With `looks_first`: work on embedded support that no task affects."""
+        raise NotImplementedError
 
     def refitting(self, feed: Sampler) -> list[Objective]:
         """What the plain protocol trains further, on a `feed` that the support set has joined."""

@@ -20,6 +20,7 @@ def resnet(config: TrainConfig, compute: Compute) -> ResNet12:
         penalty,
         compute.onednn,
         config.strides,
+        compute.xla,
         dtype=compute.policy,
         name="backbone",
     )

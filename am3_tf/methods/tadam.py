@@ -20,7 +20,7 @@ def auxiliary_steps(steps: int, seed: int) -> list[int]:
 
 
 class Tadam(ProtoNets):
-    embeds_once = False
+    embeds_once, looks_first = False, True
 
     def build(self, input_shape: None = None) -> None:
         super().build()
@@ -38,10 +38,15 @@ class Tadam(ProtoNets):
     def embed(self, images: Tensor, *, training: bool) -> Tensor:
         return images  # every convolution depends on the task
 
+    def first_look(self, support: Tensor, *, training: bool) -> Tensor:
+        return self.backbone(support, training=training)
+
     def describe(
         self, support: Tensor, labels: Tensor, semantics: Tensor, *, training: bool, seed: Tensor
     ) -> Description:
-        plain = self.backbone(support, training=training)
+        if not isinstance(support, tuple):
+            support = support, self.first_look(support, training=training)
+        support, plain = support
         prototypes, counts = class_means(plain, labels, ways=ops.shape(semantics)[1])
         shown = ops.sum(ops.minimum(counts, 1.0), axis=1, keepdims=True)
         conditioning = self.conditioning(ops.sum(prototypes, axis=1) / ops.maximum(shown, 1.0))

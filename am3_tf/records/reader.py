@@ -21,6 +21,11 @@ def checksum(data: bytes) -> int:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
+def framed(record: bytes) -> bytes:
+    header = HEADER.pack(len(record), checksum(struct.pack("<Q", len(record))))
+    return header + record + FOOTER.pack(checksum(record))
+
+
 def damaged(path: Path) -> UserError:
     return UserError(f"{path} is missing, cut off or damaged; prepare the data again.")
 
@@ -81,8 +86,7 @@ class Split:
                 file.seek(start)
                 frame = file.read(end - start)
                 record = frame[HEADER.size : -FOOTER.size]
-                header = HEADER.pack(len(record), checksum(frame[:8]))
-                if not (frame.startswith(header) and frame.endswith(FOOTER.pack(checksum(record)))):
+                if frame != framed(record):
                     raise damaged(self.path)
                 records.append(record)
         return records

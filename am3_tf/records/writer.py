@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 
+from am3_tf.records.example import example
 from am3_tf.records.manifest import EMBEDDINGS, INDEX, RECORDS, ClassEntry, SplitEntry
-from am3_tf.records.reader import FOOTER, HEADER
+from am3_tf.records.reader import framed
 
 
 def write_split(
@@ -21,25 +21,12 @@ def write_split(
 ) -> SplitEntry:
     """`pictures` yields (row of `classes`, pixels or features), class by class. Counts are made."""
     offsets, counts, digest = [0], [0] * len(classes), hashlib.sha256()
-    path = folder / RECORDS.format(split)
-    try:
-        with tf.io.TFRecordWriter(str(path)) as writer:
-            for label, pixels in pictures:
-                example = tf.train.Example()
-                feature = example.features.feature
-                if pixels.ndim == 1:
-                    feature["features"].float_list.value.extend(pixels.tolist())
-                else:
-                    feature["image"].bytes_list.value.append(pixels.tobytes())
-                feature["label"].int64_list.value.append(label)
-                feature["class_id"].bytes_list.value.append(classes[label].id.encode())
-                record = example.SerializeToString(deterministic=True)
-                writer.write(record)
-                digest.update(record)
-                offsets.append(offsets[-1] + HEADER.size + len(record) + FOOTER.size)
-                counts[label] += 1
-    except tf.errors.OpError as error:
-        raise OSError(error.message.splitlines()[0]) from None
+    with (folder / RECORDS.format(split)).open("wb", buffering=1 << 20) as file:
+        for label, picture in pictures:
+            record = example(classes[label].id, label, picture)
+            digest.update(record)
+            offsets.append(offsets[-1] + file.write(framed(record)))
+            counts[label] += 1
     table = embeddings.astype("<f4")
     np.save(folder / INDEX.format(split), np.array(offsets, "<i8"))
     np.save(folder / EMBEDDINGS.format(split), table)

@@ -135,8 +135,9 @@ class Classifier:
     @classmethod
     def load(cls, folder: Location, **options: Any) -> "Classifier":
         """What `save` wrote. No photo or name is embedded again."""
+        run_dir = stored.model_in(Path(folder))
         classes, use_names = stored.read(Path(folder))
-        classifier = cls(run_dir=Path(folder) / stored.MODEL, use_names=use_names, **options)
+        classifier = cls(run_dir=run_dir, use_names=use_names, **options)
         classifier.take(classes)
         return classifier
 

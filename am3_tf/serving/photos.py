@@ -1,9 +1,12 @@
 """Reads photos ahead of the network, in batches."""
 
+import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +19,36 @@ from am3_tf.records.manifest import Pictures
 
 OnUnreadable = Callable[[str], None]
 
+EARLY_BYTES = 30_000_000
+
 
 class Read(NamedTuple):
     place: int  # among the photos given, from 0
     pixels: np.ndarray  # as the network sees them
+
+
+@dataclasses.dataclass(frozen=True)
+class Early(os.PathLike[str]):
+    """A photo's path, with its reading already under way."""
+
+    path: Path
+    pixels: Future[np.ndarray]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+
+@contextmanager
+def read_early(paths: Sequence[Path], form: Pictures) -> Iterator[list[Photo]]:
+    """Starts on the first photos, for the cores that are idle while a model loads."""
+    pool, count = ThreadPoolExecutor(min(max(CORES - 1, 1), 4)), EARLY_BYTES // (3 * form.size**2)
+    try:
+        early = [Early(path, pool.submit(read_photo, path, form)) for path in paths[:count]]
+        yield [*early, *paths[count:]]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def refuse(message: str) -> None:
@@ -40,7 +69,8 @@ def read_batches(
     def read(job: tuple[int, Photo]) -> Read | str:
         place, photo = job
         try:
-            return Read(place, read_photo(photo, form))
+            begun = isinstance(photo, Early) and not photo.pixels.cancel() and photo.pixels
+            return Read(place, begun.result() if begun else read_photo(photo, form))
         except UnreadablePicture as error:
             name = photo if isinstance(photo, str | os.PathLike) else f"the photo at index {place}"
             return f"Cannot read {name} ({error})"

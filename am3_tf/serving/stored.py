@@ -31,10 +31,14 @@ def write(folder: Path, classes: dict[str, SupportClass], use_names: bool) -> No
     storage.write_json(folder / ABOUT, FORMAT_VERSION, {"use_names": use_names, "classes": listed})
 
 
-def read(folder: Path) -> tuple[dict[str, SupportClass], bool]:
-    """The classes, and whether their names are read."""
+def model_in(folder: Path) -> Path:
     if not (folder / ABOUT).is_file():
         raise UserError(f"There is no classifier in {folder}; make one with `predict --save`.")
+    return folder / MODEL
+
+
+def read(folder: Path) -> tuple[dict[str, SupportClass], bool]:
+    """The classes, and whether their names are read."""
     with storage.read_json(folder / ABOUT, FORMAT_VERSION) as about:
         with storage.read_arrays(folder / SUPPORT) as arrays:
             embedded, vectors = arrays["embedded"], arrays["vectors"]

@@ -18,6 +18,7 @@ from am3_tf.training.run import Run
 
 Variables = Mapping[str, keras.Variable]
 FACT = "fact/"
+LOSS_SCALE = "optimizer/loss_scale"  # absent where the run began on hardware that needs none
 
 
 def save(path: Path, variables: Variables, **facts: float) -> None:
@@ -33,6 +34,7 @@ def save(path: Path, variables: Variables, **facts: float) -> None:
 def restore(path: Path, variables: Variables) -> dict[str, float]:
     """Sets every one of `variables`, and returns the facts that were saved beside them."""
     with storage.read_arrays(path) as stored:
+        variables = {k: v for k, v in variables.items() if k != LOSS_SCALE or k in stored}
         if missing := [name for name in variables if name not in stored]:
             raise UserError(f"{path} lacks {some(missing)}; restore this run's own file.")
         for name, variable in variables.items():

@@ -16,9 +16,16 @@ from am3_tf.records.reader import Split
 from am3_tf.training.run import Run
 
 
-def traced(function: Callable[..., Any], **options: Any) -> Any:
+def traced(function: Callable[..., Any], xla: bool = False, **options: Any) -> Any:
     """One of a method's functions, as a graph for inference."""
-    return tf.function(functools.partial(function, training=False, **options), autograph=False)
+    inference = functools.partial(function, training=False, **options)
+    return tf.function(inference, autograph=False, jit_compile=xla or None)
+
+
+def embedder(method: Method) -> Any:
+    """Other people's encoders may hold operations that XLA lacks."""
+    config = method.config
+    return traced(method.embed, method.compute.xla and not (config.backbone or config.features))
 
 
 def embed_split(
@@ -37,12 +44,12 @@ def embed_split(
     return features
 
 
-def cached(run: Run, method: Method, split: Split) -> np.ndarray:
+def cached(run: Run, method: Method, split: Split, keep: bool) -> np.ndarray:
     """The features of the training split, which the run keeps once its backbone is frozen."""
     if run.cache.exists():
         return load(run)
-    features = embed_split(traced(method.embed), split, np.arange(len(split)), method.chunk)
-    if not run.features:  # the data is such a cache already
+    features = embed_split(embedder(method), split, np.arange(len(split)), method.chunk)
+    if keep and not run.features:  # data of features is such a cache already
         save(run, features)
     return features
 

@@ -2,20 +2,24 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 
-import numpy as np
 import tensorflow as tf
 
+from am3_tf.config.cluster import Cluster
+from am3_tf.config.train import GPU_STEPS
 from am3_tf.console import note, progress
-from am3_tf.data.pipeline import Batch, batches
-from am3_tf.data.sampling import Cached
 from am3_tf.errors import UserError
+from am3_tf.kernels import hardware
 from am3_tf.methods.base import Method
 from am3_tf.records.reader import Split
 from am3_tf.training import checkpoints, features
+from am3_tf.training.feed import Feed
+from am3_tf.training.loss_scale import LossScale
 from am3_tf.training.run import Run
 from am3_tf.training.step import Update
 from am3_tf.training.summaries import Summaries
@@ -36,36 +40,6 @@ class Throughput:
         return self.pictures / self.seconds if self.pictures else None
 
 
-class Feed:
-    """An objective's update, and its batches from step `start` on.
-
-    `cache` gives the features, when an objective with `fit` takes its first batch.
-    """
-
-    def __init__(self, update: Update, start: int, cache: Callable[[], np.ndarray]) -> None:
-        self.update, self.objective = update, update.objective
-        steps = [step for step in self.objective.steps if step >= start]
-        self.due = set(steps)
-        self.batches = self.read(steps, cache)
-        self.pictures = 0
-        self.traced = False
-        if not self.objective.fit:
-            sizes = [at.size for at in self.objective.feed.draw(0).pictures.values()]
-            if min(sizes) < update.strategy.num_replicas_in_sync:
-                raise UserError(
-                    f"A pass of {min(sizes)} pictures leaves some replicas with none; "
-                    f"use --replicas={min(sizes)} or fewer."
-                )
-            self.pictures = sum(sizes)
-
-    def read(self, steps: list[int], cache: Callable[[], np.ndarray]) -> Iterator[Batch]:
-        sampler = self.objective.feed
-        if self.objective.fit:
-            sampler = Cached(sampler, cache())
-            self.objective.fit(sampler.features)
-        yield from batches(sampler, steps)
-
-
 class Trainer:
     def __init__(
         self,
@@ -74,14 +48,20 @@ class Trainer:
         split: Split,
         strategy: tf.distribute.Strategy,
         validate: Validate | None,
+        cluster: Cluster,
     ) -> None:
         """Takes up the newest checkpoint. `method` must have been made in the strategy's scope."""
         self.run, self.config, self.validate = run, run.config, validate
+        self.cluster = cluster  # of which only the chief writes
+        self.steps_per_call = self.config.steps_per_call or (GPU_STEPS if hardware.gpus() else 1)
         with strategy.scope():
-            self.updates = [Update(objective, strategy) for objective in method.objectives(split)]
+            scale = LossScale() if method.compute.policy == "mixed_float16" else None
+            self.updates = [Update(o, strategy, scale) for o in method.objectives(split)]
         self.weights = method.named_weights()
         self.state = self.weights | {k: v for update in self.updates for k, v in update.state()}
-        self.features = functools.cache(lambda: features.cached(run, method, split))
+        if scale:
+            self.state[checkpoints.LOSS_SCALE] = scale.scale
+        self.features = functools.cache(lambda: features.cached(run, method, split, cluster.chief))
         self.step = 0
         if saved := run.checkpoints():
             self.step = int(checkpoints.restore(saved[-1], self.state)["step"])
@@ -92,7 +72,8 @@ class Trainer:
         """Takes the lender's backbone in place of pretraining."""
         backbone = {k: v for k, v in self.weights.items() if k.startswith("backbone/")}
         checkpoints.restore(lender.checkpoints()[-1], backbone)
-        if lender.cache.exists() and lender.config.view_sizes == self.config.view_sizes:
+        same = lender.cache.exists() and lender.config.view_sizes == self.config.view_sizes
+        if same and self.cluster.chief:
             features.save(self.run, features.load(lender))
         self.step = self.config.pretrain_steps
         self.save()
@@ -109,48 +90,66 @@ class Trainer:
 
     def loop(self) -> None:
         config, start = self.config, self.step
-        feeds = [Feed(update, start, self.features) for update in self.updates]
-        summaries = Summaries(self.run.folder / "tensorboard")
+        feeds = [Feed(update, start, self.features, self.cluster) for update in self.updates]
+        summaries = Summaries(self.run.folder / "tensorboard" if self.cluster.chief else None)
         saved_at = time.monotonic()
         note("The first step builds the graph, so it takes longer than the rest.")
-        with progress("train", config.steps, "step", start) as bar:
+        with progress("train", config.steps, "step", start) as bar, closing(summaries):
             while self.step < config.steps:
-                active = [feed for feed in feeds if self.step in feed.due]
-                for feed in active:
-                    self.advance(feed, summaries)
-                self.step += 1
-                bar.update()
+                summaries.profile(self.step in range(*config.profile or [0]))
+                span = self.span()
+                due = [(feed, step) for step in span for feed in feeds if step in feed.due]
+                for feed, turns in itertools.groupby(due, lambda turn: turn[0]):
+                    self.advance(feed, [step for _, step in turns], summaries)
+                self.step = span.stop
+                bar.update(len(span))
 
                 regular = config.eval_every and self.step % config.eval_every == 0
                 choosing = self.step == config.steps or (
                     regular and self.step > config.pretrain_steps
                 )
-                due = time.monotonic() - saved_at >= config.checkpoint_seconds
+                late = time.monotonic() - saved_at >= config.checkpoint_seconds
                 if choosing:
                     self.choose(summaries)
                 if choosing or self.step % config.log_every == 0:
-                    means, name = summaries.write(self.step), active[-1].objective.name
+                    means, name = summaries.write(self.step), due[-1][0].objective.name
                     shown = {k: v for k in ("loss", "accuracy") if (v := means.get(f"{name}/{k}"))}
                     bar.set_postfix(shown, refresh=False)
                 # After the choice, so that a resumed run never skips one.
-                if choosing or due or self.step == config.pretrain_steps:
+                if choosing or late or self.step == config.pretrain_steps:
                     self.save()
                     saved_at = time.monotonic()
 
-    def advance(self, feed: Feed, summaries: Summaries) -> None:
+    def span(self) -> range:
+        """The next steps, up to the first after which anything else is to happen."""
+        config, step = self.config, self.step
+        periods = filter(None, (self.steps_per_call, config.log_every, config.eval_every))
+        ends = [(step // period + 1) * period for period in periods]
+        ends += [
+            end for end in (config.pretrain_steps, config.steps, *config.profile) if end > step
+        ]
+        return range(step, min(ends))
+
+    def advance(self, feed: Feed, steps: Sequence[int], summaries: Summaries) -> None:
         began = time.perf_counter()
-        batch = next(feed.batches)
-        rate = (feed.objective.rate or self.config.rate)(self.step)
-        metrics = feed.update(batch, (self.config.seed, self.step), rate)
-        seconds = time.perf_counter() - began
-        summaries.add(feed.objective.name, metrics)
-        summaries.add("train", {"learning_rate": rate})
-        if feed.pictures and feed.traced:
-            self.throughput.pictures += feed.pictures
+        with tf.profiler.experimental.Trace("train", step_num=steps[0], _r=1):
+            batches = [next(feed.batches) for _ in steps]
+            seeds = [(self.config.seed, step) for step in steps]
+            rates = [(feed.objective.rate or self.config.rate)(step) for step in steps]
+            if self.steps_per_call > 1:
+                results = feed.update.several(batches, seeds, rates)
+            else:
+                results = [feed.update(batches[0], seeds[0], rates[0])]
+        seconds, pictures = time.perf_counter() - began, feed.pictures * len(steps)
+        for metrics, rate in zip(results, rates, strict=True):
+            summaries.add(feed.objective.name, metrics)
+            summaries.add("train", {"learning_rate": rate})
+        if pictures and feed.traced:
+            self.throughput.pictures += pictures
             self.throughput.seconds += seconds
-            summaries.add("train", {"images_per_second": feed.pictures / seconds})
-        elif feed.pictures and "support" in batch:
-            summaries.show_episode(self.step, batch)
+            summaries.add("train", {"images_per_second": pictures / seconds})
+        elif pictures and "support" in batches[0]:
+            summaries.show_episode(steps[0], batches[0])
         feed.traced = True
 
     def choose(self, summaries: Summaries) -> None:
@@ -163,10 +162,13 @@ class Trainer:
             if scores["accuracy"] <= self.chosen.get("accuracy", -math.inf):
                 return
             facts["accuracy"] = scores["accuracy"]
-        checkpoints.save(self.run.chosen, self.weights, **facts)
+        if self.cluster.chief:
+            checkpoints.save(self.run.chosen, self.weights, **facts)
         self.chosen = facts
 
     def save(self) -> None:
+        if not self.cluster.chief:
+            return
         checkpoints.save(self.run.checkpoint(self.step), self.state, step=self.step)
         for old in self.run.checkpoints()[:-KEPT]:
             old.unlink()

@@ -14,8 +14,14 @@ SHOWN = 12  # pictures in a row of the episode sheet
 
 
 class Summaries:
-    def __init__(self, folder: Path) -> None:
-        self.writer = tf.summary.create_file_writer(str(folder))
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder, nothing is written."""
+        self.folder, self.profiling = folder, False
+        self.writer = (
+            tf.summary.create_file_writer(str(folder))
+            if folder
+            else tf.summary.create_noop_writer()
+        )
         self.pending: defaultdict[str, list[float]] = defaultdict(list)
 
     def add(self, group: str, values: Mapping[str, float]) -> None:
@@ -31,6 +37,18 @@ class Summaries:
                 tf.summary.scalar(tag, mean)
         self.writer.flush()
         return means
+
+    def profile(self, on: bool) -> None:
+        if self.folder and on != self.profiling:
+            self.profiling = on
+            if on:
+                tf.profiler.experimental.start(str(self.folder))
+            else:
+                tf.profiler.experimental.stop()
+
+    def close(self) -> None:
+        self.profile(False)
+        self.writer.close()
 
     def show_episode(self, step: int, batch: Batch) -> None:
         with self.writer.as_default(step):

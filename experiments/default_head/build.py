@@ -13,6 +13,7 @@ from am3_tf.records.manifest import FILES, MANIFEST, Pictures
 from am3_tf.serving.classifier import DEFAULT_HEAD, Classifier
 from data_prep import cifar, mini_imagenet
 from data_prep.config import PrepareConfig
+from data_prep.prepare import write_data
 from data_prep.source import Source
 
 FLAGFILE = Path(__file__).parent.parent / "pretrained.flags"
@@ -66,8 +67,6 @@ def prepare(config: BuildConfig) -> None:
     wordnet = read_wordnet(config.wordnet)
     glosses = {c.id: found.gloss for c in known if (found := wordnet.meaning(c.id, c.name))}
     vectors, semantics = class_semantics({c.id: c.name for c in classes}, TEXT, glosses)
-
-    from data_prep.prepare import write_data
 
     source = Source("miniImageNet and CIFAR-100", classes)
     write_data("default_head", source, vectors, semantics, PICTURES, output)

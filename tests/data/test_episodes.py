@@ -17,6 +17,7 @@ def split_of(counts):
         name="val",
         classes=[ClassEntry(f"c{i}", "", [], count) for i, count in enumerate(counts)],
         starts=np.cumsum([0, *counts]),
+        members=lambda row: sum(counts[:row]) + np.arange(counts[row]),
         embeddings=np.arange(len(counts))[:, None],
     )
 

@@ -4,9 +4,12 @@ import shutil
 import numpy as np
 import pytest
 import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import InOrder
+from am3_tf.records.example import example
 from am3_tf.records.reader import Split
 from tests.helpers import refused
 
@@ -63,3 +66,17 @@ def test_a_manifest_that_lacks_a_field_is_named(copy):
     path.write_text(path.read_text().replace('"count"', '"cuont"'))
     with refused("manifest.json is damaged"):
         Split(copy, "val")
+
+
+@given(st.text(), st.integers(0, 10**6), st.sampled_from([(5,), (200,), (1, 1, 3), (84, 84, 3)]))
+def test_a_record_is_byte_for_byte_what_tensorflow_writes(class_id, label, shape):
+    picture = np.random.default_rng(label).integers(0, 256, shape, np.uint8)
+    expected = tf.train.Example()
+    feature = expected.features.feature
+    feature["class_id"].bytes_list.value.append(class_id.encode())
+    feature["label"].int64_list.value.append(label)
+    if picture.ndim == 1:
+        feature["features"].float_list.value.extend(picture.tolist())
+    else:
+        feature["image"].bytes_list.value.append(picture.tobytes())
+    assert example(class_id, label, picture) == expected.SerializeToString(deterministic=True)
