@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import platform
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import cast
@@ -34,6 +35,7 @@ def load_tensorflow() -> None:
 def run(main: Callable[[Sequence[str]], None]) -> None:
     # A class name or λ must not end a command whose output goes to a narrow encoding.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     try:
         main(sys.argv[1:])
     except UserError as error:

@@ -1,10 +1,12 @@
 """Writes that are whole or absent, whenever the process dies, and checked reads."""
 
 import dataclasses
+import errno
 import json
 import os
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any, BinaryIO
 import filelock
 import numpy as np
 
-from am3_tf.errors import UserError
+from am3_tf.errors import Damaged, UserError
 
 LOCK = ".lock"
 PARTIAL = ".partial"
@@ -58,9 +60,17 @@ class Output:
     overwrite: bool
     flag: str = "output"
 
+    @property
+    def staging(self) -> Path:
+        path = self.path.resolve()
+        return path.with_name(f".{path.name}{PARTIAL}")
+
     def check(self) -> None:
         """Refuses a folder whose replacement would lose something."""
         path = self.path
+        if not path.exists() and (old := self.staging / "old").exists():
+            with locked(self.staging):  # its replacement was killed between two renames
+                old.rename(path)
         if path.resolve() == Path.cwd():
             raise UserError(f"--{self.flag} is the working folder; name a new folder inside it.")
         present = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
@@ -77,23 +87,28 @@ class Output:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """An empty folder that takes the place of `path` only once it is whole."""
-        path = self.path.resolve()
-        staging = path.with_name(f".{path.name}{PARTIAL}")
+        self.check()
+        path, staging = self.path.resolve(), self.staging
         new, old = staging / "new", staging / "old"
         with locked(staging):
-            shutil.rmtree(new, ignore_errors=True)
+            for leftover in (new, old, scratch(new)):
+                shutil.rmtree(leftover, ignore_errors=True)
             new.mkdir()
             try:
                 yield new
                 self.check()  # it may have filled in the meantime
                 if path.exists():
-                    shutil.rmtree(old, ignore_errors=True)
                     path.rename(old)
                 new.rename(path)
             finally:
                 if old.exists() and not path.exists():
                     old.rename(path)
                 shutil.rmtree(staging, ignore_errors=True)
+
+
+def scratch(folder: Path) -> Path:
+    """A place beside the folder of `Output.writing`, which is cleared with it."""
+    return folder.with_name("scratch")
 
 
 def write_json(path: Path, version: int, content: dict[str, Any], partial: str = PARTIAL) -> None:
@@ -118,6 +133,21 @@ def read_json(path: Path, version: int) -> Iterator[dict[str, Any]]:
 def read_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
     try:
         with np.load(path) as stored:
+            if stored.zip.testzip():
+                raise zipfile.BadZipFile
             yield stored
-    except (zipfile.BadZipFile, ValueError, EOFError, KeyError):
-        raise UserError(f"{path} is damaged; restore it from a copy, or delete it.") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        ValueError,
+        OSError,
+    ) as error:
+        if isinstance(error, OSError) and error.errno not in (
+            None,
+            errno.EINVAL,
+        ):  # not a bad offset
+            raise
+        raise Damaged(f"{path} is damaged; restore it from a copy, or delete it.") from None

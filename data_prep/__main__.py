@@ -3,18 +3,27 @@
 import dataclasses
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
 
 from am3_tf import command, storage
 from am3_tf.config import flags
-from am3_tf.console import note
-from am3_tf.errors import UserError
+from am3_tf.console import note, printable
+from am3_tf.errors import UserError, some
 from am3_tf.inputs.class_names import read_class_names, read_descriptions
 from am3_tf.inputs.names import ClassVector
-from am3_tf.inputs.semantics import ENCODER, Sources, attribute_semantics, class_semantics
+from am3_tf.inputs.semantics import (
+    ENCODER,
+    Sources,
+    attribute_semantics,
+    class_semantics,
+    given_semantics,
+)
 from am3_tf.inputs.word_vectors import WordVectors, read_word_vectors
 from am3_tf.inputs.wordnet import read_wordnet
-from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, PLAIN, Manifest, Pictures
-from data_prep import cifar, cub, demo, folder, mini_imagenet, tiered_imagenet
+from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, PLAIN, SHEET, Manifest, Pictures
+from data_prep import cifar, cub, demo, folder, locate, mini_imagenet, tiered_imagenet
 from data_prep.config import PrepareConfig
 from data_prep.held_out import hold_out, training_classes
 from data_prep.prepare import write_data
@@ -35,6 +44,16 @@ def main(argv: Sequence[str]) -> None:
     config = flags.parse(PrepareConfig, argv)
     output = storage.Output(config.output, MANIFEST, FILES, config.overwrite)
     output.check()
+    if config.source and config.source.resolve().is_relative_to(config.output.resolve()):
+        raise UserError("--source is inside --output, which would replace it; change --output.")
+    with output.writing() as staging:
+        text = prepare(locate.with_source(config, storage.scratch(staging)), staging)
+    print(text)
+    sheet = config.output / SHEET
+    print(f"Wrote {config.output}" + f"; check its pictures and names in {sheet}" * sheet.exists())
+
+
+def prepare(config: PrepareConfig, staging: Path) -> str:
     source = training_classes(SOURCES[config.dataset](config), config.merge_val)
     if config.hold_out:
         source = hold_out(source, config.hold_out)
@@ -47,23 +66,31 @@ def main(argv: Sequence[str]) -> None:
     descriptions = read_descriptions(config.descriptions, names) if config.descriptions else {}
     if source.attributes and config.semantics == ("attributes",):
         vectors, semantics = attribute_semantics(source.attributes)
+    elif (
+        source.name_vectors
+        and config.semantics == ("name",)
+        and not (config.word_vectors or config.class_names)
+    ):
+        if blank := [c for c in names if not np.any(source.name_vectors.get(c, 0))]:
+            raise UserError(f"The source has no vector for {some(blank)}; give --word_vectors.")
+        vectors, semantics = given_semantics("AM3's word embeddings", source.name_vectors)
     else:
         vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
 
     note(f"Found {len(names)} classes as {source.layout}.")
     pictures = Pictures(config.size, filter=config.filter)
-    manifest = write_data(config.dataset, source, vectors, semantics, pictures, output)
-    print(summary(manifest, vectors))
-    print(f"Wrote {config.output}")
+    return summary(
+        write_data(config.dataset, source, vectors, semantics, pictures, staging), vectors
+    )
 
 
 def text_sources(config: PrepareConfig, source: Source) -> Sources:
     def read_words(wanted: Collection[str]) -> WordVectors:
-        if config.word_vectors:
-            return read_word_vectors(config.word_vectors, wanted)
-        if source.word_vectors:
+        if source.word_vectors and not config.word_vectors:
             return source.word_vectors
-        raise UserError("--word_vectors is missing; point it at GloVe, such as glove.6B.zip.")
+        if path := locate.word_vectors(config):
+            return read_word_vectors(path, wanted)
+        raise UserError("--word_vectors is missing; point it at GloVe, or add --download.")
 
     return Sources(
         name=config.uses("name"),
@@ -83,7 +110,7 @@ def summary(manifest: Manifest, vectors: Mapping[str, ClassVector]) -> str:
     for split, entry in manifest.splits.items():
         total = sum(c.count for c in entry.classes)
         lines.append(f"{split}: {len(entry.classes)} classes, {total} pictures")
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))
 
 
 def in_words(vector: ClassVector) -> str:

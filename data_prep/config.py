@@ -11,6 +11,7 @@ from am3_tf.records.manifest import PLAIN, Pictures
 
 IMAGE_SIZES = {"mini_imagenet": 84, "tiered_imagenet": 84, "cub": 84, "cifar_fs": 32, "fc100": 32}
 IMAGE_SIZES |= {"folder": 84, "demo": 24}
+CACHE = Path("~/.cache/am3_tf")
 READ_BY = {
     "word_vectors": ("name", "wordnet"),
     "wordnet": ("wordnet",),
@@ -25,12 +26,20 @@ class PrepareConfig(Settings):
     """Writes a data set as TFRecords, with a vector for each class."""
 
     dataset: str = setting("What --source holds.", choices=tuple(IMAGE_SIZES))
-    source: Path | None = setting("The data set's folder. The demo needs none.", None)
+    source: Path | None = setting(
+        "The data set's folder, or a zip or tar file of it. The demo needs none.", None
+    )
     word_vectors: Path | None = setting(
         "GloVe, fastText or word2vec: text that is bare, .gz or .zip, or a .bin file. "
         "The demo has its own.",
         None,
     )
+    download: bool = setting(
+        "Fetch CIFAR-100 or CUB if --source is missing, and GloVe 840B if --word_vectors is. "
+        "--word_vectors=glove.6B.zip fetches that one.",
+        False,
+    )
+    cache_dir: Path | None = setting(f"For --download. Default: {CACHE}.", None)
     output: Path = setting("The folder for the prepared data.")
     class_names: Path | None = setting(
         "Lines of a class id and its name, to use instead of built-in or folder names.", None
@@ -84,6 +93,8 @@ class PrepareConfig(Settings):
         for name in unused.get(self.dataset, ("split_file", "seed")):
             if getattr(self, name) is not None:
                 raise UserError(f"--dataset={self.dataset} does not use --{name}; remove it.")
+        if self.cache_dir and not self.download:
+            raise UserError("--cache_dir has no use without --download; remove it.")
         cub = self.dataset == "cub"
         if self.boxes and not cub:
             raise UserError(f"--dataset={self.dataset} does not use --boxes; remove it.")

@@ -1,7 +1,6 @@
 """CUB-200-2011: its pictures, or xlsa17's ResNet-101 features. Both bring 312 attributes."""
 
 import hashlib
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from am3_tf.records.manifest import SEEN, Features
 from data_prep.benchmark import benchmark_classes, built_in
 from data_prep.config import PrepareConfig
 from data_prep.source import Boxed, Picture, Source, SourceClass
+from data_prep.whole import whole
 
 ATTRIBUTES = "attributes/class_attribute_labels_continuous.txt"
 FEATURES, SPLITS = "res101.mat", "att_splits.mat"
@@ -67,19 +67,11 @@ def read_pictures(root: Path, boxed: bool) -> Source:
 def read_mat(path: Path, *needed: str) -> dict[str, Any]:
     import scipy.io  # slow to import
 
-    if not path.is_file():
-        raise UserError(f"There is no {path}; put it beside xlsa17's other file.")
-    try:
-        content = scipy.io.loadmat(path, squeeze_me=True)
-    except (
-        scipy.io.matlab.MatReadError,
-        NotImplementedError,
-        OSError,
-        ValueError,
-        IndexError,
-        zlib.error,
-    ):
-        raise UserError(f"{path} is cut off or not a MATLAB 5 file; download it again.") from None
+    with whole(path, "xlsa17"), path.open("rb") as file:
+        try:
+            content = scipy.io.loadmat(file, squeeze_me=True)
+        except (scipy.io.matlab.MatReadError, OSError) as error:  # how it reports a short file
+            raise EOFError(error) from None
     if missing := [name for name in needed if name not in content]:
         raise UserError(f"{path} lacks {some(missing)}; use xlsa17's own file.")
     return dict(content)

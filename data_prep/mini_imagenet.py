@@ -1,4 +1,4 @@
-"""miniImageNet: Ravi and Larochelle's CSVs with images/ or images.zip, or class folders."""
+"""miniImageNet: Ravi and Larochelle's CSVs with their pictures, arrays, or class folders."""
 
 import zipfile
 from pathlib import Path
@@ -10,8 +10,10 @@ from am3_tf.records.manifest import CLASS_SPLITS
 from data_prep.benchmark import benchmark_classes
 from data_prep.class_folders import find_class_folders
 from data_prep.config import PrepareConfig
+from data_prep.mini_arrays import read_arrays, split_files
 from data_prep.source import Member, Picture, Source
 from data_prep.splits import one_split_each
+from data_prep.whole import whole
 
 
 def read(config: PrepareConfig) -> Source:
@@ -24,16 +26,15 @@ def read(config: PrepareConfig) -> Source:
             return read_listed(root, "images.zip", zip_members(root / "images.zip"))
         if not any(entry.is_dir() for entry in root.iterdir()):
             raise UserError(f"{root} has lists but no pictures; add images/ or images.zip to it.")
+    if arrays := split_files(root):
+        return read_arrays(root, arrays)
     found = find_class_folders(root)
     return Source(found.layout, benchmark_classes(config.dataset, found.pictures))
 
 
 def zip_members(path: Path) -> dict[str, Picture]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {key(name.rsplit("/")[-1]): Member(path, name) for name in archive.namelist()}
-    except zipfile.BadZipFile:
-        raise UserError(f"{path} is cut off or not a zip file; download it again.") from None
+    with whole(path, "mini_imagenet"), zipfile.ZipFile(path) as archive:
+        return {key(name.rsplit("/")[-1]): Member(path, name) for name in archive.namelist()}
 
 
 def read_listed(root: Path, store: str, files: dict[str, Picture]) -> Source:

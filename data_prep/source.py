@@ -54,5 +54,6 @@ class Source:
     listed: bool = False  # a list named each picture, so none may be skipped
     word_vectors: WordVectors | None = None  # where the source brings its own
     attributes: dict[str, np.ndarray] | None = None  # by class id
+    name_vectors: dict[str, np.ndarray] | None = None  # the same, for want of word vectors
     features: Features | None = None  # where these stand in for pictures
     renamed: bool = False  # it has applied --class_names itself

@@ -1,10 +1,6 @@
 """tieredImageNet: Ren et al.'s pickles, its copies as .npz, class folders, or ImageNet's tree."""
 
-import pickle
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +19,7 @@ from data_prep.config import PrepareConfig
 from data_prep.pickles import png_offsets, text, unpickle
 from data_prep.source import Pickled, Picture, Source
 from data_prep.splits import one_split_each
+from data_prep.whole import whole
 
 DATASET = "tiered_imagenet"
 PNGS, ARRAY, AUTHORS = "{}_images_png.pkl", "{}_images.npz", "few-shot-{}.npz"
@@ -71,33 +68,11 @@ def read_folders(root: Path) -> Source:
     return Source(found.layout, benchmark_classes(DATASET, found.pictures))
 
 
-@contextmanager
-def whole(path: Path) -> Iterator[None]:
-    if not path.is_file():
-        raise UserError(f"There is no {path}; put it beside the other files of {DATASET}.")
-    try:
-        yield
-    except (
-        pickle.UnpicklingError,
-        zipfile.BadZipFile,
-        zlib.error,
-        AttributeError,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
-        cause = str(error).partition("\n")[0]
-        raise UserError(
-            f"{path} is not a whole file of {DATASET} ({cause}); download it again."
-        ) from None
-
-
 def read_labels(root: Path, layout: str, split: str) -> Labels:
     if layout == AUTHORS:
-        with whole(path := root / layout.format(split)), np.load(path) as stored:
+        with whole(path := root / layout.format(split), DATASET), np.load(path) as stored:
             return Labels(stored["targets"].ravel().astype(int), {})
-    with whole(path := root / LABELS.format(split)), path.open("rb") as file:
+    with whole(path := root / LABELS.format(split), DATASET), path.open("rb") as file:
         content = unpickle(file)
         labels = np.ravel(
             content["label_specific" if "label_specific" in content else "labels"]
@@ -109,7 +84,7 @@ def read_labels(root: Path, layout: str, split: str) -> Labels:
 
 
 def read_pictures(path: Path, layout: str, output: Path) -> Sequence[Picture]:
-    with whole(path):
+    with whole(path, DATASET):
         if layout == PNGS:
             note(f"Indexing {path}.")
             return [Pickled(path, offset) for offset in png_offsets(path)]

@@ -12,7 +12,6 @@ import pytest
 from PIL import Image
 
 from am3_tf import evaluate as evaluate_command
-from am3_tf import storage
 from am3_tf import train as train_command
 from am3_tf.config import train as train_config
 from am3_tf.config.baselines import BASELINES
@@ -21,7 +20,7 @@ from am3_tf.inputs.semantics import attribute_semantics
 from am3_tf.kernels.portable import Compute
 from am3_tf.methods import FAST as FAST_METHODS
 from am3_tf.methods import METHODS, build_method
-from am3_tf.records.manifest import FILES, MANIFEST, Features, Pictures
+from am3_tf.records.manifest import Features, Pictures
 from data_prep import __main__ as prepare_command
 from data_prep.held_out import hold_out
 from data_prep.prepare import write_data
@@ -154,9 +153,9 @@ def noise(seed, size=12):
     return np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)
 
 
-def write_photos(root, classes, count=3, size=12):
+def write_photos(root, classes, count=3, size=12, first=0):
     """Picture i of class number c is noise(1000 c + i)."""
-    for c, name in enumerate(classes):
+    for c, name in enumerate(classes, first):
         (root / name).mkdir(parents=True)
         for i in range(count):
             Image.fromarray(noise(1000 * c + i, size)).save(root / name / f"{i:03}.png")
@@ -185,8 +184,8 @@ def write_features(output, names=None):
     classes = map(SourceClass, ids, names or ids, splits, map(list, rows))
     source = Source("synthetic", [*classes], features=Features("synthetic", "0", 12))
     vectors = attribute_semantics(dict(zip(ids, table, strict=True)))
-    folder = storage.Output(output, MANIFEST, FILES, False)
-    write_data("folder", hold_out(source, 0.25), *vectors, Pictures(8), folder)
+    output.mkdir()
+    write_data("folder", hold_out(source, 0.25), *vectors, Pictures(8), output)
     return output
 
 

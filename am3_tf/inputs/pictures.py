@@ -6,8 +6,9 @@ from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, JpegImagePlugin
 
+from am3_tf.inputs.impostors import impostor
 from am3_tf.records.manifest import Pictures
 
 pillow_heif.register_heif_opener()
@@ -15,6 +16,7 @@ pillow_heif.register_heif_opener()
 # Pillow's other readers include one that starts Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
+MOST_PIXELS = 250_000_000  # in a JPEG; for other formats, Pillow's own limit is 179 million
 DRAFT = 2  # a large JPEG is decoded at no less than this multiple of the final size
 
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
@@ -50,7 +52,7 @@ def from_array(pixels: np.ndarray) -> Image.Image:
 def read_picture(file: BinaryIO, form: Pictures, box: Box | None = None) -> np.ndarray:
     """Upright RGB, cropped to its centre square and resized: uint8 [size, size, 3]."""
     try:
-        with Image.open(file, formats=FORMATS) as image:
+        with opened(file) as image:
             if box:
                 return fit(to_rgb(image.crop(box)), form)
             # A large JPEG decodes far faster at a fraction of its size.
@@ -68,6 +70,21 @@ def read_picture(file: BinaryIO, form: Pictures, box: Box | None = None) -> np.n
         Image.DecompressionBombError,
     ) as error:
         raise UnreadablePicture(" ".join(str(error).split())) from None
+
+
+def opened(file: BinaryIO) -> Image.Image:
+    """Reads the header alone."""
+    file.seek(0)
+    start = file.read(200)
+    file.seek(0)
+    if kind := impostor(start):
+        raise UnreadablePicture(f"it is {kind}")
+    # Image.open would refuse a phone's largest JPEGs, which take little memory at a reduced scale.
+    jpeg = start.startswith(b"\xff\xd8\xff")
+    image = JpegImagePlugin.JpegImageFile(file) if jpeg else Image.open(file, formats=FORMATS)
+    if image.width * image.height > MOST_PIXELS:
+        raise UnreadablePicture(f"it has more than {MOST_PIXELS:,} pixels")
+    return image
 
 
 def to_rgb(image: Image.Image) -> Image.Image:

@@ -72,9 +72,14 @@ def class_semantics(
 
 def attribute_semantics(attributes: Vectors) -> tuple[dict[str, ClassVector], Semantics]:
     """Each class's attributes at length 1, as xlsa17 has them."""
-    rows = {c: unit(attributes[c]).astype(np.float32) for c in sorted(attributes)}
+    return given_semantics("attributes", {c: unit(row) for c, row in attributes.items()})
+
+
+def given_semantics(source: str, vectors: Vectors) -> tuple[dict[str, ClassVector], Semantics]:
+    """For a data set that brings its own table."""
+    rows = {c: vectors[c].astype(np.float32) for c in sorted(vectors)}
     table = np.stack([*rows.values()])
-    origin = Semantics("attributes", hashlib.sha256(table.tobytes()).hexdigest(), table.shape[1])
+    origin = Semantics(source, hashlib.sha256(table.tobytes()).hexdigest(), table.shape[1])
     return {c: ClassVector(row, [], []) for c, row in rows.items()}, origin
 
 

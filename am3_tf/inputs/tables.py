@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from am3_tf.errors import UserError
+from am3_tf.inputs.impostors import refuse_impostor
 
 DELIMITERS = ",;\t| "
 QUOTED_CELL = re.compile(r'(?:^|(?<=[,;\t|]))"(?:[^"]|"")*+"(?=[,;\t|]|$)', re.MULTILINE)
@@ -16,6 +17,7 @@ QUOTED_CELL = re.compile(r'(?:^|(?<=[,;\t|]))"(?:[^"]|"")*+"(?=[,;\t|]|$)', re.M
 def read_lines(path: Path) -> list[str]:
     if not path.is_file():
         raise UserError(f"There is no file {path}; check its path.")
+    refuse_impostor(path)
     try:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:

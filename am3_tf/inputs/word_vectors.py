@@ -18,9 +18,10 @@ import numpy as np
 from am3_tf.console import progress
 from am3_tf.errors import UserError, some
 from am3_tf.inputs.binary_vectors import read_binary
+from am3_tf.inputs.impostors import refuse_impostor
 from am3_tf.records.manifest import Semantics
 
-BUFFER = 1 << 20
+BUFFER = LONGEST = 1 << 20  # bytes; a line of 4,096 numbers has about 40,000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +34,7 @@ def read_word_vectors(path: Path, wanted: Collection[str]) -> WordVectors:
     """From a bare, .gz or .zip file. The first line of a repeated word wins."""
     if not path.is_file():
         raise UserError(f"There is no file {path}; point --word_vectors at a GloVe text file.")
+    refuse_impostor(path)
     if path.name.lower().endswith((".bin", ".bin.gz")):
         return WordVectors(*read_binary(path, wanted))
     try:
@@ -60,9 +62,16 @@ def open_lines(path: Path) -> Iterator[Iterable[bytes]]:
         def lines(reader: io.BufferedReader) -> Iterator[bytes]:
             # The bar waits a moment, since most files are read at once.
             with progress("word vectors", path.stat().st_size, "B", delay=3) as bar:
-                while block := reader.readlines(BUFFER):
+                while block := reader.read(LONGEST):
+                    block += reader.readline(LONGEST + 1)
+                    rows = io.BytesIO(block).readlines()
+                    if len(rows[-1]) > LONGEST:  # the others fit in the first part
+                        raise UserError(
+                            f"{path} has a line of more than {LONGEST:,} bytes; "
+                            "give --word_vectors a text file with one word a line."
+                        )
                     bar.update(file.tell() - bar.n)
-                    yield from block
+                    yield from rows
 
         yield lines(io.BufferedReader(stream, BUFFER))
 

@@ -8,12 +8,12 @@ from am3_tf import storage
 from am3_tf.errors import UserError
 
 FORMAT_VERSION = 4
-MANIFEST = "manifest.json"
+MANIFEST, SHEET = "manifest.json", "classes.html"
 CLASS_SPLITS = ("train", "val", "test")  # no class is in two
 SEEN = {"val": "seen_val", "test": "seen_test"}  # held-out pictures of the training classes
 SPLITS = (*CLASS_SPLITS, *SEEN.values())
 RECORDS, INDEX, EMBEDDINGS = "{}.tfrecord", "{}.index.npy", "{}.embeddings.npy"
-FILES = {MANIFEST} | {
+FILES = {MANIFEST, SHEET} | {
     pattern.format(split) for pattern in (RECORDS, INDEX, EMBEDDINGS) for split in SPLITS
 }
 PLAIN = "{}"  # the template that adds nothing to a sentence

@@ -42,10 +42,13 @@ def inline(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def small(pixels: np.ndarray) -> np.ndarray:
+    (image := Image.fromarray(pixels)).thumbnail((SIDE, SIDE))
+    return np.asarray(image)
+
+
 def thumbnail(pixels: np.ndarray) -> str:
-    image = Image.fromarray(pixels)
-    image.thumbnail((SIDE, SIDE))
-    image.save(file := io.BytesIO(), "JPEG", quality=85)
+    Image.fromarray(small(pixels)).save(file := io.BytesIO(), "JPEG", quality=85)
     return f'<img alt="" loading="lazy" src="{inline(file.getvalue(), "jpeg")}">'
 
 

@@ -2,12 +2,11 @@
 
 import tensorflow as tf
 
-from am3_tf.inputs.pictures import DRAFT
+from am3_tf.inputs.pictures import DRAFT, MOST_PIXELS
 from am3_tf.records.manifest import Pictures
 from am3_tf.serving.orientation import JPEG, PNG, number, orientation, starts, upright
 
-# Pillow's own limit; and a lower one for PNG, which is decoded whole.
-MOST_PIXELS = {"JPEG": 178_956_970, "PNG": 50_000_000}
+LIMITS = {"JPEG": MOST_PIXELS, "PNG": 50_000_000}  # a PNG is decoded whole
 
 
 def fit(pictures: tf.Tensor, form: Pictures) -> tf.Tensor:
@@ -42,7 +41,7 @@ def checked(content: tf.Tensor, condition: tf.Tensor, rule: str) -> tf.Tensor:
 
 
 def limited(content: tf.Tensor, kind: str, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
-    most = MOST_PIXELS[kind]
+    most = LIMITS[kind]
     pixels = tf.cast(height, tf.float64) * tf.cast(width, tf.float64)
     return checked(content, pixels <= most, f"a {kind} may have at most {most:,} pixels")
 

@@ -12,6 +12,7 @@ from am3_tf import storage
 from am3_tf.methods.base import Method
 from am3_tf.serving.decoding import fit
 from am3_tf.serving.layout import ABOUT, FORMAT_VERSION
+from am3_tf.training.checkpoints import os_errors
 from am3_tf.training.run import Run
 
 PICTURES = (None, None, None, 3), tf.uint8
@@ -65,7 +66,8 @@ def archive(
     model = keras.export.ExportArchive()
     model.track(method)
     model.add_endpoint("serve", tf.function(serve, input_signature=signature, autograph=False))
-    model.write_out(str(folder), verbose=False)
+    with os_errors():
+        model.write_out(str(folder), verbose=False)
 
     (folder / ABOUT).parent.mkdir()
     about = {

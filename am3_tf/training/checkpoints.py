@@ -3,14 +3,17 @@
 Not tf.train.Checkpoint: under Keras 3 it skips sublayers that are held in a list, in silence.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from am3_tf import storage
-from am3_tf.errors import UserError, some
+from am3_tf.console import note
+from am3_tf.errors import Damaged, UserError, some
 from am3_tf.kernels.portable import Compute
 from am3_tf.methods import build_method
 from am3_tf.methods.base import Method
@@ -36,7 +39,7 @@ def restore(path: Path, variables: Variables) -> dict[str, float]:
     with storage.read_arrays(path) as stored:
         variables = {k: v for k, v in variables.items() if k != LOSS_SCALE or k in stored}
         if missing := [name for name in variables if name not in stored]:
-            raise UserError(f"{path} lacks {some(missing)}; restore this run's own file.")
+            raise Damaged(f"{path} lacks {some(missing)}; restore this run's own file.")
         for name, variable in variables.items():
             if name.endswith("/fingerprint") and not np.isclose(stored[name], variable.numpy()):
                 raise UserError(
@@ -44,7 +47,34 @@ def restore(path: Path, variables: Variables) -> dict[str, float]:
                     "point --backbone at that one, or train anew."
                 )
             variable.assign(stored[name])
-        return {n.removeprefix(FACT): stored[n].item() for n in stored if n.startswith(FACT)}
+        names = {FACT + "step", *(name for name in stored if name.startswith(FACT))}
+        return {name.removeprefix(FACT): stored[name].item() for name in names}
+
+
+def resume(run: Run, variables: Variables, tidy: bool) -> int:
+    """Restores the newest whole checkpoint, and returns its step. `tidy` sets the others aside."""
+    saved = run.checkpoints()
+    for kept in reversed(range(len(saved))):
+        try:
+            step = int(restore(saved[kept], variables)["step"])
+        except Damaged:
+            if not kept:
+                raise
+            continue
+        for path in saved[kept + 1 :] if tidy else ():
+            note(f"{path} is damaged, so training goes on from {saved[kept].name}.")
+            path.replace(path.with_suffix(".damaged"))
+        return step
+    return 0
+
+
+@contextmanager
+def os_errors() -> Iterator[None]:
+    """Around TensorFlow's own writes, which report a full disk in its own types."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        raise OSError(error.message.strip().splitlines()[-1]) from None
 
 
 def new_method(run: Run, compute: Compute) -> Method:

@@ -17,7 +17,7 @@ from am3_tf.errors import UserError
 from am3_tf.kernels import hardware
 from am3_tf.methods.base import Method
 from am3_tf.records.reader import Split
-from am3_tf.training import checkpoints, features
+from am3_tf.training import checkpoints, features, signals
 from am3_tf.training.feed import Feed
 from am3_tf.training.loss_scale import LossScale
 from am3_tf.training.run import Run
@@ -62,9 +62,7 @@ class Trainer:
         if scale:
             self.state[checkpoints.LOSS_SCALE] = scale.scale
         self.features = functools.cache(lambda: features.cached(run, method, split, cluster.chief))
-        self.step = 0
-        if saved := run.checkpoints():
-            self.step = int(checkpoints.restore(saved[-1], self.state)["step"])
+        self.step = checkpoints.resume(run, self.state, tidy=cluster.chief)
         self.chosen = checkpoints.restore(run.chosen, {}) if run.chosen.exists() else {}
         self.throughput = Throughput()
 
@@ -81,14 +79,17 @@ class Trainer:
     def train(self) -> None:
         try:
             if self.step < self.config.steps:
-                self.loop()
+                with signals.deferred() as stopping:
+                    self.loop(stopping)
+            elif not self.chosen:  # it was deleted, being damaged
+                self.choose(Summaries(None))
         except FloatingPointError:
             raise UserError(
                 f"The loss or the weights stopped being finite at step {self.step + 1}; "
                 "start a new run with a lower --learning_rate."
             ) from None
 
-    def loop(self) -> None:
+    def loop(self, stopping: Sequence[int]) -> None:
         config, start = self.config, self.step
         feeds = [Feed(update, start, self.features, self.cluster) for update in self.updates]
         summaries = Summaries(self.run.folder / "tensorboard" if self.cluster.chief else None)
@@ -116,9 +117,16 @@ class Trainer:
                     shown = {k: v for k in ("loss", "accuracy") if (v := means.get(f"{name}/{k}"))}
                     bar.set_postfix(shown, refresh=False)
                 # After the choice, so that a resumed run never skips one.
-                if choosing or late or self.step == config.pretrain_steps:
+                if (
+                    (stop := bool(stopping))
+                    or choosing
+                    or late
+                    or self.step == config.pretrain_steps
+                ):
                     self.save()
                     saved_at = time.monotonic()
+                    if stop:
+                        return
 
     def span(self) -> range:
         """The next steps, up to the first after which anything else is to happen."""

@@ -1,6 +1,7 @@
 """A run's folder: what was asked for, on which data, and which files hold its weights."""
 
 import dataclasses
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,8 +60,11 @@ class Run:
             recipe: dict[str, Any] = {
                 k: tuple(v) if isinstance(v, list) else v for k, v in content["config"].items()
             }
+            data_dir, near = Path(content["data_dir"]), content.get("data_dir_from_run")
+            if near and not data_dir.exists() and (folder / near).exists():  # both have moved
+                data_dir = (folder / near).resolve()
             return cls(
-                TrainConfig(**recipe, data_dir=Path(content["data_dir"]), run_dir=folder),
+                TrainConfig(**recipe, data_dir=data_dir, run_dir=folder),
                 Pictures(**content["pictures"]),
                 Semantics.of(content["semantics"]),
                 {name: SplitUsed(**used) for name, used in content["splits"].items()},
@@ -118,8 +122,11 @@ class Run:
             yield
 
     def save(self, data_dir: str | None = None) -> None:
-        content = dataclasses.asdict(self) | {"config": self.config.recipe()}
-        content["data_dir"] = str(self.config.data_dir.resolve()) if data_dir is None else data_dir
+        content: dict[str, Any] = dataclasses.asdict(self) | {"config": self.config.recipe()}
+        data, folder = self.config.data_dir.resolve(), self.folder.resolve()
+        content["data_dir"] = str(data) if data_dir is None else data_dir
+        if data_dir is None and data.drive == folder.drive:
+            content["data_dir_from_run"] = os.path.relpath(data, folder)
         storage.write_json(self.folder / RUN, FORMAT_VERSION, content)
 
     def check_folder(self) -> None:

@@ -9,11 +9,13 @@ import numpy as np
 import tensorflow as tf
 
 from am3_tf.data.pipeline import Batch
+from am3_tf.training.checkpoints import os_errors
 
 SHOWN = 12  # pictures in a row of the episode sheet
 
 
 class Summaries:
+    @os_errors()
     def __init__(self, folder: Path | None) -> None:
         """With no folder, nothing is written."""
         self.folder, self.profiling = folder, False
@@ -28,6 +30,7 @@ class Summaries:
         for name, value in values.items():
             self.pending[f"{group}/{name}"].append(value)
 
+    @os_errors()
     def write(self, step: int) -> dict[str, float]:
         """Writes and returns the mean of each value added since the last call."""
         means = {tag: fmean(values) for tag, values in self.pending.items()}
@@ -38,6 +41,7 @@ class Summaries:
         self.writer.flush()
         return means
 
+    @os_errors()
     def profile(self, on: bool) -> None:
         if self.folder and on != self.profiling:
             self.profiling = on
@@ -46,10 +50,12 @@ class Summaries:
             else:
                 tf.profiler.experimental.stop()
 
+    @os_errors()
     def close(self) -> None:
         self.profile(False)
         self.writer.close()
 
+    @os_errors()
     def show_episode(self, step: int, batch: Batch) -> None:
         with self.writer.as_default(step):
             tf.summary.image(

@@ -3,22 +3,21 @@
 import io
 import itertools
 import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from am3_tf import storage
 from am3_tf.inputs.names import wanted_words
 from am3_tf.inputs.semantics import attribute_semantics
-from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, Pictures
+from am3_tf.records.manifest import CLASS_SPLITS, Pictures
 from data_prep.benchmark import STANDARD, built_in
 from data_prep.prepare import write_data
-from data_prep.source import Picture, Source, SourceClass
+from data_prep.source import Source, SourceClass
 
 NAMES = ("dog", "cat", "bird", "horse", "ship", "truck", "frog", "deer", "lamp", "chair")
-DISTINCT = 8  # pictures, which are used by turns
+DISTINCT = len(NAMES)  # pictures, which are used by turns
 
 
 def photo(seed: int, size: tuple[int, int], grain: int = 6) -> Image.Image:
@@ -57,16 +56,19 @@ def word_vectors(path: Path, lines: int, words: Iterable[str] = NAMES) -> Path:
 
 def prepared(folder: Path, test_pictures: int) -> Path:
     """miniImageNet's form and classes, with 60 pictures in each class but the test's."""
-    pool: Sequence[Picture] = [np.asarray(photo(i, (84, 84))) for i in range(600)]
+    pools = {
+        s: [np.asarray(photo(600 * k + i, (84, 84))) for i in range(600)]
+        for k, s in enumerate(CLASS_SPLITS)
+    }
     splits = built_in("mini_imagenet")[0]
     classes = [
-        SourceClass(c, c, split, [*pool[: test_pictures // 20 if split == "test" else 60]])
+        SourceClass(c, c, split, [*pools[split][: test_pictures // 20 if split == "test" else 60]])
         for c, split in splits.items()
     ]
     table = np.random.default_rng(0).normal(size=(len(splits), 300))
     vectors = attribute_semantics(dict(zip(splits, table, strict=True)))
-    output = storage.Output(folder, MANIFEST, FILES, overwrite=True)
-    write_data("folder", Source("synthetic", classes), *vectors, Pictures(84), output)
+    folder.mkdir()
+    write_data("mini_imagenet", Source("synthetic", classes), *vectors, Pictures(84), folder)
     return folder
 
 
@@ -74,11 +76,9 @@ def tiered(root: Path, share: float) -> Path:
     """tieredImageNet's pickles and its words, with that share of its pictures."""
     root.mkdir()
     splits, names = built_in("tiered_imagenet")
-    files = [
-        encoded(photo(i, (84, 84), grain=0).quantize(16).convert("RGB"), "PNG")
-        for i in range(DISTINCT)
-    ]
     for split, total in zip(CLASS_SPLITS, STANDARD["tiered_imagenet"], strict=True):
+        flat = (photo(total + i, (84, 84), grain=0).quantize(16) for i in range(DISTINCT))
+        files = [encoded(image.convert("RGB"), "PNG") for image in flat]
         own, count = [names[c] for c in splits if splits[c] == split], round(share * total)
         labels = {"label_specific": np.arange(count) * len(own) // count, "label_specific_str": own}
         (root / f"{split}_labels.pkl").write_bytes(pickle.dumps(labels))

@@ -69,7 +69,8 @@ def prepare(config: BuildConfig) -> None:
     vectors, semantics = class_semantics({c.id: c.name for c in classes}, TEXT, glosses)
 
     source = Source("miniImageNet and CIFAR-100", classes)
-    write_data("default_head", source, vectors, semantics, PICTURES, output)
+    with output.writing() as staging:
+        write_data("default_head", source, vectors, semantics, PICTURES, staging)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from am3_tf.config.flags import show
 from am3_tf.config.train import METRIC, PUBLISHED, parse
 from tests.helpers import MINI1, ROOT, refused
 
@@ -128,3 +129,13 @@ def test_a_flagfile_may_not_include_itself(tmp_path):
     (tmp_path / "loop.flags").write_text(f"--flagfile={tmp_path / 'loop.flags'}")
     with refused("includes itself"):
         parse([f"--flagfile={tmp_path / 'loop.flags'}"])
+
+
+@pytest.mark.parametrize("method", PUBLISHED)
+def test_every_setting_is_either_stored_or_refused(method):
+    config = experiment("mini1", f"--method={method}")
+    for name, rule in config.rules().items():
+        if rule.affects_result and name not in config.recipe():
+            value = show(getattr(config, name) if getattr(config, name) is not None else 1)
+            with refused(f"does not use --{name}"):
+                experiment("mini1", f"--method={method}", f"--{name}={value}")

@@ -135,5 +135,5 @@ def test_small_features_follow_their_own_order_of_names(tmp_path):
     assert (split.classes[0].id, split.embeddings.tolist()) == ("b", [[0, 1]])
     np.testing.assert_array_equal(rows, np.eye(4)[1:3])
     (tmp_path / "res101.mat").write_text("<html>Not found</html>")
-    with refused("res101.mat is cut off or not"):
+    with refused("res101.mat is a web page"):
         helpers.prepare(dataset="cub", source=tmp_path, output=tmp_path / "other")

@@ -1,18 +1,25 @@
+import base64
+import io
 import pickle
+import re
 import shutil
 import tarfile
+import unicodedata
+import zipfile
 from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from am3_tf.data.pipeline import batches
 from am3_tf.data.sampling import InOrder
 from am3_tf.inputs.tables import read_table
 from am3_tf.records.manifest import Manifest
 from am3_tf.records.reader import Split
+from data_prep import mini_arrays
 from data_prep.splits import divide
 from tests import helpers
 from tests.helpers import ROOT, SHARED, WORDS, noise, refused, write_photos, write_vectors
@@ -77,6 +84,104 @@ def test_every_mini_imagenet_layout_gives_the_same_data(prepare, listed, tmp_pat
     for wnid, split in MINI.items():
         shutil.copytree(tmp_path / "folders" / wnid, tmp_path / "by_split" / split / wnid)
     assert prepare("mini_imagenet", tmp_path / "by_split").splits == expected.splits
+
+
+def write_arrays(root, layout):
+    """The pictures of `listed`, with a stray file of the training classes' other pictures."""
+    root.mkdir()
+    for c, (wnid, split) in enumerate(MINI.items()):
+        rgb = np.stack([noise(1000 * c + i) for i in range(3)])
+        if layout == "authors":
+            order = mini_arrays.standard_order(split)
+            np.savez(root / f"few-shot-{split}.npz", features=rgb, targets=[order.index(wnid)] * 3)
+            words = np.arange(1.0, 2 * len(order) + 1).reshape(-1, 2)
+            np.savez(root / f"few-shot-wordemb-{split}.npz", features=words)
+            continue
+        name = f"mini-imagenet-cache-{split.replace('val', 'validation')}.pkl"
+        content = {b"image_data": rgb[::-1], b"class_dict": {wnid.encode(): [2, 1, 0]}}
+        if layout == "category":
+            name = (
+                f"miniImageNet_category_split_{split.replace('train', 'train_phase_train')}.pickle"
+            )
+            content = {"data": rgb, "labels": [64 + c] * 3, "catname2label": {wnid: 64 + c}}
+            (root / "miniImageNet_category_split_train_phase_test.pickle").write_text("unread")
+        (root / name).write_bytes(pickle.dumps(content, 2))
+    return root
+
+
+@pytest.mark.parametrize(
+    ("layout", "packing"), [("cache", "gztar"), ("category", "zip"), ("authors", "tar")]
+)
+def test_arrays_and_archives_give_the_same_rgb_label_name_and_vector(
+    prepare, listed, tmp_path, layout, packing
+):
+    expected, root = prepare("mini_imagenet", listed), write_arrays(tmp_path / "arrays", layout)
+    assert prepare("mini_imagenet", root).splits == expected.splits
+    archive = shutil.make_archive(tmp_path / "download", packing, tmp_path, "arrays")
+    renamed = shutil.move(archive, tmp_path / "no_suffix")
+    assert prepare("mini_imagenet", renamed).splits == expected.splits
+    assert not list(tmp_path.glob(".out*"))
+    max(root.glob("*[-_]test.*")).with_name("copy_test.pkl").write_text("")
+    with refused("needs one test file"):
+        prepare("mini_imagenet", root)
+
+
+def test_the_authors_word_embeddings_join_by_class(tmp_path):
+    root = write_arrays(tmp_path / "arrays", "authors")
+    helpers.prepare(dataset="mini_imagenet", source=root, output=tmp_path / "out")
+    assert Split(tmp_path / "out", "test").embeddings.tolist() == [[13, 14]]  # the seventh test class
+    (root / "few-shot-wordemb-val.npz").unlink()
+    with refused("no vector for n01855672"):
+        helpers.prepare(dataset="mini_imagenet", source=root, output=tmp_path / "other")
+
+
+def test_duplicates_are_kept_out_of_evaluation(prepare, tmp_path, capsys):
+    root = tmp_path / "photos"
+    for c, split in enumerate(("train", "val", "test")):
+        write_photos(root / split, [WORDS[c]], first=c)
+    clean = prepare("folder", root)
+    Image.open(root / "train/worda/000.png").save(root / "test/wordc/again.bmp")
+    shutil.copy(root / "val/wordb/000.png", root / "test/wordc/from_val.png")
+    shutil.copy(root / "val/wordb/001.png", root / "val/wordb/copy.png")
+    assert prepare("folder", root).splits == clean.splits
+    assert "again.bmp (also in train class worda)" in capsys.readouterr().err
+    shutil.copytree(root / "train/worda", root / "test/wordd")
+    with refused("wordd has only duplicates"):
+        prepare("folder", root)
+
+
+def test_the_sheet_shows_each_class_s_own_pictures_and_its_name_as_text(prepare, tmp_path):
+    colours = dict(zip(WORDS, [(250, 0, 0), (0, 0, 250), *noise(0)[0, :4]], strict=False))
+    (tmp_path / "names.csv").write_text("worda,<b>house</b> finch")
+    prepare(
+        "folder",
+        helpers.write_colours(tmp_path / "photos", colours),
+        class_names=tmp_path / "names.csv",
+    )
+    page = (tmp_path / "out/classes.html").read_text("utf-8")
+    (picture,) = re.findall(r'base64,([^"]+)"><figcaption>&lt;b&gt;house', page)
+    red, _, blue = np.mean(Image.open(io.BytesIO(base64.b64decode(picture))), (0, 1))
+    assert (red > 200, blue < 50, page.count("<figure>")) == (True, True, 6)
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_a_class_name_in_either_unicode_form_and_a_zip_from_a_mac(prepare, tmp_path, form):
+    root = write_photos(tmp_path / "photos", [unicodedata.normalize(form, "café"), *WORDS[:5]])
+    vectors = write_vectors(tmp_path / "french.txt", ["café", *WORDS])
+    expected = prepare("folder", root, word_vectors=vectors)
+    assert "café" in [c for classes in ids(expected).values() for c in classes]
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for path in root.glob("*/*"):
+            archive.write(path, path.relative_to(tmp_path))
+        archive.writestr("__MACOSX/photos/._x", "litter")
+    unflagged = re.sub(
+        rb"(PK\x03\x04...|PK\x01\x02.....)\x08",
+        b"\\1\x00",
+        (tmp_path / "a.zip").read_bytes(),
+        flags=re.S,
+    )
+    (tmp_path / "a.zip").write_bytes(unflagged)
+    assert prepare("folder", tmp_path / "a.zip", word_vectors=vectors).splits == expected.splits
 
 
 def test_a_listed_picture_may_not_be_damaged_or_missing(prepare, listed, tmp_path):
@@ -157,7 +262,7 @@ def test_a_seed_divides_classes_whatever_their_order(count, seed):
 
 def test_the_users_own_division_is_kept(prepare, tmp_path):
     for split, classes in {"Train": WORDS[:2], "validation": WORDS[2:3]}.items():
-        write_photos(tmp_path / "photos" / split, classes)
+        write_photos(tmp_path / "photos" / split, classes, first=len(split))
     assert ids(prepare("folder", tmp_path / "photos")) == {"train": WORDS[:2], "val": WORDS[2:3]}
     write_photos(tmp_path / "photos/validation", WORDS[:1])
     with refused("worda in both"):
@@ -166,7 +271,7 @@ def test_the_users_own_division_is_kept(prepare, tmp_path):
 
 def test_split_folders_that_divide_pictures_are_pooled(prepare, tmp_path):
     for split in ("train", "test"):
-        write_photos(tmp_path / "photos" / split, WORDS[:6])
+        write_photos(tmp_path / "photos" / split, WORDS[:6], first=10 * len(split))
     manifest = prepare("folder", tmp_path / "photos")
     assert [c.count for split in manifest.splits.values() for c in split.classes] == [6] * 6
 

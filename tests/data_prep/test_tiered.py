@@ -99,7 +99,7 @@ def test_folders_and_imagenet_s_own_tree(tmp_path, tree):
 def test_a_cut_off_file_is_named(tmp_path, layout, name):
     path = write(tmp_path, layout) / name
     path.write_bytes(path.read_bytes()[:-40])
-    with refused(f"{name} is not a whole"):
+    with refused(f"{name} is cut off"):
         read(tmp_path)
 
 

@@ -31,7 +31,7 @@ def test_fasttext_makes_up_no_word(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [WORD2VEC[:-6], b"<html>Not found</html>", b"", struct.pack("<2i", 793712314, 12)]
+    "content", [WORD2VEC[:-6], b"Not found", b"", struct.pack("<2i", 793712314, 12)]
 )
 def test_a_broken_file_is_named(tmp_path, content):
     (tmp_path / "a.bin").write_bytes(content)

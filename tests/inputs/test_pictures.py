@@ -78,6 +78,19 @@ def test_an_ambiguous_array_is_refused(pixels, cause):
         read_photo(pixels, Pictures(8))
 
 
+@pytest.mark.parametrize("form", ["JPEG", "MPO", "PNG", "WEBP", "AVIF", "HEIF", "TIFF"])
+def test_a_sideways_photo_comes_out_upright_in_every_format(form):
+    upright = np.kron(
+        np.uint8([[[250, 0, 0], [0, 250, 0]], [[0, 0, 250], [9, 9, 9]]]),
+        np.ones((32, 32, 1), np.uint8),
+    )
+    exif, sideways = Image.Exif(), Image.fromarray(np.rot90(upright))
+    exif[ExifTags.Base.Orientation] = 6
+    second = {"save_all": True, "append_images": [sideways.rotate(90)]} if form == "MPO" else {}
+    found = read_picture(saved(sideways, form, exif=exif.tobytes(), **second), Pictures(8))
+    np.testing.assert_allclose(found[1::5, 1::5], upright[::32, ::32], atol=12)
+
+
 def test_heic_is_read():
     file = saved(Image.new("RGB", (64, 64), (200, 30, 30)), "HEIF")
     np.testing.assert_allclose(read_picture(file, Pictures(8))[4, 4], [200, 30, 30], atol=4)

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import signal
 import subprocess
@@ -119,9 +120,64 @@ def test_a_diverging_run_stops_with_finite_checkpoints(data, tmp_path):
     assert all(np.isfinite(array).all() for array in last_checkpoint(tmp_path).values())
 
 
-def test_a_damaged_checkpoint_is_named(trained, data, tmp_path):
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(trained, data, tmp_path, capsys):
     run = shutil.copytree(trained("am3_protonets"), tmp_path / "run")
-    newest = max(run.glob("checkpoints/*.npz"))
+    expected, newest = last_checkpoint(run), max(run.glob("checkpoints/*.npz"))
     newest.write_bytes(newest.read_bytes()[:-100])
-    with refused(f"{newest.name} is damaged"):
+    train(data, run, method="am3_protonets", eval_every=2)
+    assert f"{newest.name} is damaged" in capsys.readouterr().err
+    np.testing.assert_equal(last_checkpoint(run), expected)
+    (run / "model.npz").unlink()
+    assert "kept step 4" in train(data, run, method="am3_protonets", eval_every=2)
+    for path in run.glob("checkpoints/*.npz"):
+        path.write_bytes(b"")
+    with refused("is damaged"):
         train(data, run, method="am3_protonets", eval_every=2)
+
+
+def test_a_run_moved_along_with_its_data_still_finds_it(features, tmp_path):
+    data = shutil.copytree(features, tmp_path / "project/data")
+    helpers.train_on_features(data, tmp_path / "project/runs/a", "protonets", steps=1)
+    expected = evaluate(tmp_path / "project/runs/a")
+    assert evaluate((tmp_path / "project").rename(tmp_path / "moved") / "runs/a") == expected
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_waits_for_a_checkpoint(features, tmp_path, monkeypatch, number):
+    advance = Trainer.advance
+
+    def signalled(self, *arguments):
+        if self.step == 2:
+            signal.raise_signal(number)
+        advance(self, *arguments)
+
+    monkeypatch.setattr(Trainer, "advance", signalled)
+    earlier = signal.signal(number, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            helpers.train_on_features(features, tmp_path, "protonets")
+    finally:
+        signal.signal(number, earlier)
+    assert last_checkpoint(tmp_path)["fact/step"] == 3
+
+
+def test_608_classes_train_with_few_open_files(tmp_path):
+    words = [f"w{letters}" for letters in map("".join, itertools.product("abcdefghi", repeat=3))][
+        :608
+    ]
+    source = {
+        "source": helpers.write_photos(tmp_path / "photos", words, count=2, size=8),
+        "image_size": 8,
+    }
+    source["word_vectors"] = helpers.write_vectors(tmp_path / "words.txt", words)
+    settings = helpers.TINY | {"method": "protonets", "widths": 2, "queries": 5, "eval_every": 0}
+    for module, flags in (
+        ("data_prep", helpers.flags(dataset="folder", output=tmp_path / "data", **source)),
+        (
+            "am3_tf.train",
+            helpers.flags(data_dir=tmp_path / "data", run_dir=tmp_path / "run", **settings),
+        ),
+    ):
+        limited = ("sh", "-c", 'ulimit -n 256 && exec "$@"', "sh", sys.executable)
+        helpers.shell(module, *flags, python=limited, check=True)
+    assert last_checkpoint(tmp_path / "run")["fact/step"] == 4
