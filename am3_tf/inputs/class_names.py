@@ -12,7 +12,7 @@ ID_TITLES = ("class", "id", "class_id", "wnid", "folder")
 
 
 def read_class_names(path: Path, ids: Collection[str]) -> dict[str, str]:
-    return read_texts(path, ids, "name")
+    return {c: " ".join(text.split()) for c, text in read_texts(path, ids, "name").items()}
 
 
 def read_descriptions(path: Path, ids: Collection[str]) -> dict[str, str]:
@@ -31,8 +31,9 @@ def read_texts(path: Path, ids: Collection[str], column: str) -> dict[str, str]:
     if path.suffix.lower() == ".json":
         lines = json_lines(path, "".join(lines), column)
     header = header_with(lines, column)
-    if not header and header_with(lines, "name"):
-        raise UserError(f"{path} has a column of names but none called {column}; add it.")
+    other = "description" if column == "name" else "name"
+    if not header and header_with(lines, other):
+        raise UserError(f"{path} has a column of {other}s but none called {column}; add it.")
     start = header.number if header else 0
     known = {key(class_id): class_id for class_id in ids} | {class_id: class_id for class_id in ids}
 

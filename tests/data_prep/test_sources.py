@@ -129,7 +129,7 @@ def test_arrays_and_archives_give_the_same_rgb_label_name_and_vector(
 def test_the_authors_word_embeddings_join_by_class(tmp_path):
     root = write_arrays(tmp_path / "arrays", "authors")
     helpers.prepare(dataset="mini_imagenet", source=root, output=tmp_path / "out")
-    assert Split(tmp_path / "out", "test").embeddings.tolist() == [[13, 14]]  # the seventh test class
+    assert Split(tmp_path / "out", "test").embeddings.tolist() == [[13, 14]]  # its seventh class
     (root / "few-shot-wordemb-val.npz").unlink()
     with refused("no vector for n01855672"):
         helpers.prepare(dataset="mini_imagenet", source=root, output=tmp_path / "other")

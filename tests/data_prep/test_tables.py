@@ -97,3 +97,9 @@ def test_unclear_class_names_are_refused(file, text, encoding, message):
 def test_unclear_splits_are_refused(file, text, message):
     with refused(message):
         read_split_file(file(text), ["a", "b"])
+
+
+def test_descriptions_are_not_taken_for_names(tmp_path):
+    (tmp_path / "a.csv").write_text("class,description\nfox,A red animal")
+    with refused("none called name"):
+        read_class_names(tmp_path / "a.csv", ["fox"])
