@@ -1,5 +1,6 @@
 """What every command shares: how it loads TensorFlow, and how it ends."""
 
+import gc
 import importlib
 import io
 import os
@@ -32,9 +33,15 @@ def load_tensorflow() -> None:
         os.close(saved)
 
 
+def collect_rarely() -> None:
+    """Importing and tracing make millions of lasting objects, which Python keeps rescanning."""
+    gc.set_threshold(100_000)
+
+
 def run(main: Callable[[Sequence[str]], None]) -> None:
     # A class name or λ must not end a command whose output goes to a narrow encoding.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    collect_rarely()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     try:
         main(sys.argv[1:])

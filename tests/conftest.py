@@ -1,10 +1,14 @@
 import functools
+import os
 
 import pytest
 from hypothesis import settings
 
 from am3_tf import command
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each has one core, on which more threads only spin
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+command.collect_rarely()
 command.load_tensorflow()
 
 import tensorflow as tf  # noqa: E402

@@ -61,7 +61,7 @@ def test_the_formats_agree_and_names_stay_text(run, queries, tmp_path):
     assert xml.sax.saxutils.escape(HOSTILE, {'"': "&quot;"}) in page
     with refused("add --overwrite"):
         run(html=sheet)
-    with refused("not a contact sheet"):
+    with refused("not a page that this command made"):
         run("--overwrite", html=queries / "a.png")
 
 

@@ -67,10 +67,10 @@ def test_1_a_checkpoint_holds_sublayers_in_lists_and_their_statistics(tmp_path):
     saved, loaded = tiny_method("am3_tadam"), tiny_method("am3_tadam")
     for weight in loaded.weights:
         weight.assign(np.zeros(weight.shape))
-    checkpoints.save(tmp_path / "weights.npz", saved.named_weights())
+    checkpoints.save(tmp_path / "weights.npz", saved.named_weights(), step=0)
     checkpoints.restore(tmp_path / "weights.npz", loaded.named_weights())
 
-    assert len(arrays(tmp_path / "weights.npz")) == len(saved.weights)
+    assert len(arrays(tmp_path / "weights.npz")) == len(saved.weights) + 1
     tf.nest.map_structure(np.testing.assert_array_equal, loaded.get_weights(), saved.get_weights())
     assert np.all(loaded.backbone.blocks[1].convs[2].moving_variance.numpy() > 0)
     assert loaded.conditioning.betas[5].gate.numpy() > 0
