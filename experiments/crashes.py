@@ -68,6 +68,13 @@ def weights(path: Path) -> dict[str, bytes]:
         return {name: np.asarray(stored[name]).tobytes() for name in stored}
 
 
+def loads(export: Path) -> bool:
+    script = "import sys, tensorflow as tf; tf.saved_model.load(sys.argv[1])"
+    return not subprocess.run(
+        [sys.executable, "-c", script, export], capture_output=True
+    ).returncode
+
+
 def kill(argv: Sequence[str], root: Path, sign: Path, seconds: float) -> bool:
     """That long after `sign` changes, since start-up writes nothing. False if it ended first."""
 
@@ -95,10 +102,10 @@ def kill_writer(
         kills += kill(
             argv, root, root / f".{name}{storage.PARTIAL}" / sign, moments.uniform(0, span)
         )
-        # An export's bytes differ from one time to the next, but not its files or its weights.
         after = contents(root / name)
-        same = all(after.get(path) == before[path] for path in before if path.suffix != ".pb")
-        require(same and after.keys() == before.keys(), f"a killed {argv[0]} leaves a whole {name}")
+        # Where the new one was already in place, an export's bytes differ.
+        whole = after == before or (after.keys() == before.keys() and loads(root / name))
+        require(whole, f"a killed {argv[0]} leaves a whole {name}")
     complete(argv, root)
     print(f"{argv[0]}: killed {kills} times", flush=True)
 

@@ -15,8 +15,12 @@ def meet(cluster: Cluster, strategy: tf.distribute.Strategy, state: object = Non
     if cluster.size == 1:
         return
     own = zlib.crc32(repr(state).encode())
-    parts = strategy.run(lambda: tf.constant(own, tf.float64))
-    if strategy.reduce("sum", parts, None) != own * strategy.num_replicas_in_sync:
+
+    @tf.function(autograph=False)
+    def total() -> tf.Tensor:
+        return strategy.reduce("sum", strategy.run(lambda: tf.constant(own, tf.float64)), None)
+
+    if total() != own * strategy.num_replicas_in_sync:
         raise UserError(
             "The machines differ in their flags, data or checkpoint; "
             "give all the same command, with --run_dir on storage that they share."
