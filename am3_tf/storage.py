@@ -145,9 +145,7 @@ def read_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
         ValueError,
         OSError,
     ) as error:
-        if isinstance(error, OSError) and error.errno not in (
-            None,
-            errno.EINVAL,
-        ):  # not a bad offset
+        # EINVAL is a seek to a damaged offset. Any other number is the system's own fault.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         raise Damaged(f"{path} is damaged; restore it from a copy, or delete it.") from None

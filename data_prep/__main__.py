@@ -2,32 +2,21 @@
 
 import dataclasses
 import textwrap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from am3_tf import command, storage
 from am3_tf.config import flags
 from am3_tf.console import note, printable
-from am3_tf.errors import UserError, some
-from am3_tf.inputs.class_names import read_class_names, read_descriptions
+from am3_tf.errors import UserError
+from am3_tf.inputs.class_names import read_class_names
 from am3_tf.inputs.names import ClassVector
-from am3_tf.inputs.semantics import (
-    ENCODER,
-    Sources,
-    attribute_semantics,
-    class_semantics,
-    given_semantics,
-)
-from am3_tf.inputs.word_vectors import WordVectors, read_word_vectors
-from am3_tf.inputs.wordnet import read_wordnet
-from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, PLAIN, SHEET, Manifest, Pictures
+from am3_tf.records.manifest import CLASS_SPLITS, FILES, MANIFEST, SHEET, Manifest, Pictures
 from data_prep import cifar, cub, demo, folder, locate, mini_imagenet, tiered_imagenet
 from data_prep.config import PrepareConfig
 from data_prep.held_out import hold_out, training_classes
 from data_prep.prepare import write_data
-from data_prep.source import Source
+from data_prep.vectors import class_vectors
 
 SOURCES = {
     "mini_imagenet": mini_imagenet.read,
@@ -63,42 +52,12 @@ def prepare(config: PrepareConfig, staging: Path) -> str:
         names |= read_class_names(config.class_names, names)
         renamed = [dataclasses.replace(c, name=names[c.id]) for c in source.classes]
         source = dataclasses.replace(source, classes=renamed)
-    descriptions = read_descriptions(config.descriptions, names) if config.descriptions else {}
-    if source.attributes and config.semantics == ("attributes",):
-        vectors, semantics = attribute_semantics(source.attributes)
-    elif (
-        source.name_vectors
-        and config.semantics == ("name",)
-        and not (config.word_vectors or config.class_names)
-    ):
-        if blank := [c for c in names if not np.any(source.name_vectors.get(c, 0))]:
-            raise UserError(f"The source has no vector for {some(blank)}; give --word_vectors.")
-        vectors, semantics = given_semantics("AM3's word embeddings", source.name_vectors)
-    else:
-        vectors, semantics = class_semantics(names, text_sources(config, source), descriptions)
+    vectors, semantics = class_vectors(config, source, names)
 
     note(f"Found {len(names)} classes as {source.layout}.")
     pictures = Pictures(config.size, filter=config.filter)
-    return summary(
-        write_data(config.dataset, source, vectors, semantics, pictures, staging), vectors
-    )
-
-
-def text_sources(config: PrepareConfig, source: Source) -> Sources:
-    def read_words(wanted: Collection[str]) -> WordVectors:
-        if source.word_vectors and not config.word_vectors:
-            return source.word_vectors
-        if path := locate.word_vectors(config):
-            return read_word_vectors(path, wanted)
-        raise UserError("--word_vectors is missing; point it at GloVe, or add --download.")
-
-    return Sources(
-        name=config.uses("name"),
-        wordnet=read_wordnet(config.wordnet) if config.uses("wordnet") else None,
-        encoder=(config.sentence_encoder or ENCODER) if config.uses("sentence") else None,
-        template=config.sentence_template or PLAIN,
-        read_words=read_words if config.uses("name", "wordnet") else None,
-    )
+    manifest = write_data(config.dataset, source, vectors, semantics, pictures, staging)
+    return summary(manifest, vectors)
 
 
 def summary(manifest: Manifest, vectors: Mapping[str, ClassVector]) -> str:

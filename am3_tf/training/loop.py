@@ -117,12 +117,8 @@ class Trainer:
                     shown = {k: v for k in ("loss", "accuracy") if (v := means.get(f"{name}/{k}"))}
                     bar.set_postfix(shown, refresh=False)
                 # After the choice, so that a resumed run never skips one.
-                if (
-                    (stop := bool(stopping))
-                    or choosing
-                    or late
-                    or self.step == config.pretrain_steps
-                ):
+                stop = bool(stopping)
+                if stop or choosing or late or self.step == config.pretrain_steps:
                     self.save()
                     saved_at = time.monotonic()
                     if stop:

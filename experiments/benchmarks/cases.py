@@ -173,7 +173,7 @@ class Cases:
                 f"`data_prep`, {title}", f"{run.seconds:.1f} s", gigabytes=f"{run.gigabytes:.2f}"
             )
         flags = {"flagfile": HERE.parent / "tiered1.flags", "steps": 1, "eval_every": 0}
-        run = ours("am3_tf.train", data_dir=data, run_dir=self.folder / "tiered_run", **flags)
+        run = ours("am3_tf.train", **flags, data_dir=data, run_dir=self.folder / "tiered_run")
         yield Row(
             f"`train --steps=1`, {title}", f"{run.seconds:.1f} s", gigabytes=f"{run.gigabytes:.2f}"
         )
