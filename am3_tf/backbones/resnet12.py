@@ -50,10 +50,10 @@ class Block(keras.layers.Layer):
             if pair and len(pair[0].shape) == 1:
                 y, pair = conv(y, then=pair), None
             else:
-                y = conv(y, training=training)
+                y = conv(y, training=training, parts=True)
             scales, shifts = ([v] for v in pair) if pair else ([], [])
             if i == DEPTH - 1:
-                shifts.append(self.shortcut(x, training=training))
+                shifts.append(self.shortcut(x, training=training, parts=True))
             y = kernels.activate(y, scales, shifts, fuse=training and self.fuse)
         return y
 

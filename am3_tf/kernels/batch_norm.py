@@ -6,24 +6,28 @@ from typing import Any
 import tensorflow as tf
 
 from am3_tf.kernels import replicas
+from am3_tf.kernels.portable import Normal
 
 
 def normalize_pictures(
     x: tf.Tensor, gamma: Any, beta: Any, epsilon: float
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+) -> tuple[Normal, tf.Tensor, tf.Tensor]:
     """As `portable.normalize`, with statistics over the rows of every replica."""
     gamma, beta = tf.convert_to_tensor(gamma), tf.convert_to_tensor(beta)
+    rows = tf.cast(tf.reduce_prod(tf.shape(x)[:-1]), tf.float32)
     if replicas.count() == 1:
-        y, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=epsilon)
-        return y, mean, variance
+        y, mean, unbiased = tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=epsilon)
+        scale = gamma * tf.math.rsqrt(unbiased * (1 - 1 / rows) + epsilon)
+        return Normal.of(y, x, scale, mean, beta), mean, unbiased
 
     exact = tf.cast(tf.stop_gradient(x), tf.float32)
-    rows = tf.cast(tf.reduce_prod(tf.shape(x)[:-1]), tf.float32)
     total, count = replicas.sum_over_replicas(total_of(exact), rows)
     mean = total / count
     (squares,) = replicas.sum_over_replicas(total_of(tf.math.squared_difference(exact, mean)))
-    y = synchronized(x, gamma, beta, mean, tf.math.rsqrt(squares / count + epsilon), count)
-    return y, mean, squares / tf.maximum(count - 1, 1)
+    inverse_std = tf.math.rsqrt(squares / count + epsilon)
+    y = synchronized(x, gamma, beta, mean, inverse_std, count)
+    unbiased = squares / tf.maximum(count - 1, 1)
+    return Normal.of(y, x, gamma * inverse_std, mean, beta), mean, unbiased
 
 
 def total_of(x: tf.Tensor) -> tf.Tensor:

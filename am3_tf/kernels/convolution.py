@@ -2,17 +2,14 @@
 
 import tensorflow as tf
 
-from am3_tf.kernels import portable, unfolded, winograd
+from am3_tf.kernels import portable, winograd
 
 
 def conv(x: tf.Tensor, kernel: tf.Tensor, onednn: bool = False, stride: int = 1) -> tf.Tensor:
     """As `portable.conv`."""
-    ours = onednn and stride == 1
-    if ours and x.dtype == tf.float32 and winograd.suits(kernel):
+    if onednn and stride == 1 and winograd.suits(kernel, x.dtype):
         return winograd.conv(x, tf.convert_to_tensor(kernel))
     if (x.shape[0] or 0) >= 2:
-        if ours and unfolded.suits(x, kernel):
-            return unfolded.conv(x, tf.convert_to_tensor(kernel))
         return portable.conv(x, kernel, stride=stride)
     # With oneDNN, TensorFlow runs a batch of one through a reference loop that is hundreds of
     # times slower, and gives an empty batch the wrong shape.

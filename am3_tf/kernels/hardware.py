@@ -15,13 +15,16 @@ def gpus() -> list[tf.config.PhysicalDevice]:
     return list(tf.config.get_visible_devices("GPU"))
 
 
+def cpu_features() -> set[str]:
+    return set(CPU_INFO.read_text().split()) if CPU_INFO.exists() else set()
+
+
 def fastest_precision() -> str:
     """Where a half precision is emulated, it is far slower than float32."""
     if details := [tf.config.experimental.get_device_details(gpu) for gpu in gpus()]:
         oldest = min(gpu.get("compute_capability", (0, 0)) for gpu in details)
         return "bfloat16" if oldest >= (8, 0) else "float16" if oldest >= (7, 0) else "float32"
-    features = CPU_INFO.read_text().split() if CPU_INFO.exists() else []
-    return "bfloat16" if "avx512_bf16" in features or "amx_bf16" in features else "float32"
+    return "bfloat16" if cpu_features() & {"avx512_bf16", "amx_bf16"} else "float32"
 
 
 def choose_compute(precision: str) -> Compute:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 from keras import ops
@@ -24,20 +24,41 @@ def conv(x: Tensor, kernel: Tensor, onednn: bool = False, stride: int = 1) -> Te
     return ops.conv(x, kernel, stride, padding="same", data_format="channels_last")
 
 
+class Normal(NamedTuple):
+    """A batch norm's result y, and the float32 vectors that make it: y = x·scale + shift."""
+
+    y: Tensor
+    x: Tensor
+    scale: Tensor
+    shift: Tensor
+
+    @classmethod
+    def of(cls, y: Tensor, x: Tensor, scale: Tensor, mean: Tensor, beta: Tensor) -> "Normal":
+        return cls(y, x, scale, beta - mean * scale)
+
+
+def value(term: Tensor | Normal) -> Tensor:
+    return term.y if isinstance(term, Normal) else term
+
+
+def affine(x: Tensor, scales: list[Tensor], shifts: list[Tensor]) -> Tensor:
+    """x, times each of `scales`, plus each of `shifts`. Any term may be a `Normal`."""
+    return sum(map(value, shifts), math.prod(scales, start=value(x)))
+
+
 def activate(x: Tensor, scales: list[Tensor], shifts: list[Tensor], fuse: bool = False) -> Tensor:
-    """Swish of x, times each of `scales`, plus each of `shifts`."""
-    return ops.silu(sum(shifts, math.prod(scales, start=x)))
+    return ops.silu(affine(x, scales, shifts))
 
 
 def normalize(
     x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Batch norm over all axes but the last. Returns y, the mean and the unbiased variance."""
+) -> tuple[Normal, Tensor, Tensor]:
+    """Batch norm over all axes but the last. Also returns the mean and the unbiased variance."""
     exact, axes = ops.cast(x, "float32"), list(range(len(x.shape) - 1))
     mean, variance = ops.mean(exact, axes), ops.var(exact, axes)
-    y = (exact - mean) * (gamma * ops.rsqrt(variance + epsilon)) + beta
-    count = math.prod(x.shape[:-1])
-    return ops.cast(y, x.dtype), mean, variance * (count / max(count - 1, 1))
+    scale, count = gamma * ops.rsqrt(variance + epsilon), math.prod(x.shape[:-1])
+    y = ops.cast((exact - mean) * scale + beta, x.dtype)
+    return Normal.of(y, x, scale, mean, beta), mean, variance * (count / max(count - 1, 1))
 
 
 def half_square(x: Tensor) -> Tensor:

@@ -1,59 +1,83 @@
-"""3x3 convolution by Winograd's minimal filtering, for float32 on a CPU.
+"""3x3 convolution by Winograd's minimal filtering, on a CPU.
 
 A 4x4 tile of outputs takes 36 multiplications for each pair of channels instead of 144, and
 every stage is one large matrix product. Tiles are laid out [place in tile, tile, channel].
 """
 
+import statistics
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from am3_tf.kernels import hardware
 from am3_tf.kernels.tiles import gather
 
-TILES = (4, 3, 2)
-MIN_CHANNELS = 64  # below this, the transforms cost more than they save
-POINTS = (0, 2 / 3, -2 / 3, 3 / 2, -3 / 2)  # of like size, which keeps rounding errors small
+
+class Scheme(NamedTuple):
+    points: tuple[float, ...]  # of like size, which keeps rounding errors small
+    min_channels: int  # of inputs and outputs: below this, the transforms cost more than they save
 
 
-def powers(count: int, tile: int) -> np.ndarray:
-    """Evaluates a polynomial in two variables at tile + 1 of POINTS and at infinity."""
-    line = np.vstack([np.vander(POINTS[: tile + 1], count, increasing=True), np.eye(count)[-1]])
-    return np.kron(line, line)
+SCHEMES = {
+    tf.float32: Scheme((0, 2 / 3, -2 / 3, 3 / 2, -3 / 2), 64),
+    tf.bfloat16: Scheme((0, 1, -1 / 2, -2), 96),  # whose A and B it holds exactly
+}
 
 
-def suits(kernel: tf.Tensor) -> bool:
-    return bool(kernel.shape[:2] == (3, 3) and min(kernel.shape[2:]) >= MIN_CHANNELS)
+def suits(kernel: tf.Tensor, dtype: tf.DType) -> bool:
+    if dtype == tf.bfloat16 and "amx_bf16" in hardware.cpu_features():
+        return False  # its products are too cheap to be worth saving
+    wide = statistics.harmonic_mean(kernel.shape[2:]) >= SCHEMES[dtype].min_channels
+    return bool(kernel.shape[:2] == (3, 3) and wide)
+
+
+def matrices(points: tuple[float, ...]) -> list[np.ndarray]:
+    """A, G and B, which evaluate and interpolate polynomials at `points` and at infinity."""
+    a, g, powers = (
+        np.vstack([np.vander(points, count, increasing=True), np.eye(count)[-1]])
+        for count in (len(points) - 1, 3, len(points) + 1)
+    )
+    # Lagrange's denominators move from B to G, which is applied in float32.
+    divisors = np.array([*(np.prod([p - q for q in points if q != p]) for p in points), 1])
+    b = (np.linalg.inv(powers) * divisors).round(12)
+    return [np.kron(line, line) for line in (a, g / divisors[:, None], b)]
 
 
 @tf.custom_gradient
 def conv(
     x: tf.Tensor, kernel: tf.Tensor
 ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]]:
-    taps = tf.reshape(kernel, [9, *kernel.shape[2:]])
+    points = SCHEMES[x.dtype].points
     # Smaller tiles take fewer multiplications where large ones would hang over the edge.
-    tile = min(TILES, key=lambda side: -(-max(x.shape[1:3]) // side) * (side + 2))
-    a, g, b = powers(tile, tile), powers(3, tile), np.linalg.inv(powers(tile + 2, tile))
+    tile = min(range(len(points) - 1, 1, -1), key=lambda n: -(-max(x.shape[1:3]) // n) * (n + 2))
+    a, g, b = matrices(points[: tile + 1])
+    taps = tf.reshape(kernel, [9, *kernel.shape[2:]])
 
     def gradient(dy: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         # Both gradients are correlations with dy, so they share its transform.
         patches, flipped = cut(b.T, dy, tile, margin=1), g[:, ::-1]
         with tf.control_dependencies([dy]):  # or these are computed early and kept
-            filters = transform(flipped, tf.identity(taps))
+            filters = exactly(flipped, tf.identity(taps))
             tiles = cut(a, tf.identity(x), tile, margin=0)
-        d_taps = transform(flipped.T, tf.matmul(tiles, patches, transpose_a=True))
+        d_taps = exactly(flipped.T, tf.matmul(tiles, patches, transpose_a=True))
         with tf.control_dependencies([d_taps]):  # frees the tiles before going on
             product = tf.matmul(patches, filters, transpose_b=True)
         return paste(transform(a.T, product), x, tile), tf.reshape(d_taps, kernel.shape)
 
-    product = tf.matmul(cut(b.T, x, tile, margin=1), transform(g, taps))
+    product = tf.matmul(cut(b.T, x, tile, margin=1), exactly(g, taps))
     return paste(transform(a.T, product), x, tile), gradient
 
 
 def transform(matrix: np.ndarray, x: tf.Tensor) -> tf.Tensor:
     """Multiplies the first axis of x by `matrix`."""
-    product = tf.matmul(matrix.astype(np.float32), tf.reshape(x, [matrix.shape[1], -1]))
+    product = tf.matmul(tf.constant(matrix, x.dtype), tf.reshape(x, [matrix.shape[1], -1]))
     return tf.reshape(product, [len(matrix), -1, x.shape[-1]])
+
+
+def exactly(matrix: np.ndarray, x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(transform(matrix, tf.cast(x, tf.float32)), x.dtype)
 
 
 def cut(matrix: np.ndarray, x: tf.Tensor, tile: int, margin: int) -> tf.Tensor:

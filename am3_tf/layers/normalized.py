@@ -7,7 +7,7 @@ from keras import ops
 
 from am3_tf import kernels
 from am3_tf.kernels import portable
-from am3_tf.kernels.portable import Tensor
+from am3_tf.kernels.portable import Normal, Tensor
 
 MOMENTUM, EPSILON = 0.95, 1e-3
 
@@ -62,10 +62,10 @@ class Normalized(keras.layers.Layer):
             shape=(self.width,), name=name, initializer=initializer, autocast=False, **options
         )
 
-    def remember(self, y: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+    def remember(self, normal: Normal, mean: Tensor, variance: Tensor) -> Normal:
         for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
             moving.assign(moving * MOMENTUM + ops.stop_gradient(value) * (1 - MOMENTUM))
-        return y
+        return normal
 
     def folded(self, then: Affine = (1.0, 0.0)) -> tuple[Tensor, Tensor]:
         """The kernel and bias that do the work of both parts, and `then` scale and shift."""
@@ -86,7 +86,7 @@ class NormalizedDense(Normalized):
             kernel, bias = self.folded()
             return ops.matmul(x, kernel) + bias
         y = ops.matmul(x, self.kernel)
-        return self.remember(*portable.normalize(y, self.gamma, self.beta, EPSILON))
+        return self.remember(*portable.normalize(y, self.gamma, self.beta, EPSILON)).y
 
 
 class NormalizedConv(Normalized):
@@ -105,12 +105,16 @@ class NormalizedConv(Normalized):
         self.size, self.stride, self.onednn = size, stride, onednn
         self.window = (size, size)
 
-    def call(self, x: Tensor, training: bool = False, then: Affine = (1.0, 0.0)) -> Tensor:
+    def call(
+        self, x: Tensor, training: bool = False, then: Affine = (1.0, 0.0), parts: bool = False
+    ) -> Tensor | Normal:
+        """With `parts`, training gives a `Normal`, which spares `kernels.activate` a tensor."""
         if not training:
             kernel, bias = self.folded((ops.cast(then[0], "float32"), ops.cast(then[1], "float32")))
             return ops.add(kernels.conv(x, kernel, self.onednn, self.stride), bias)
         y = kernels.conv(x, ops.cast(self.kernel, self.compute_dtype), self.onednn, self.stride)
-        return self.remember(*kernels.normalize_pictures(y, self.gamma, self.beta, EPSILON))
+        normal = self.remember(*kernels.normalize_pictures(y, self.gamma, self.beta, EPSILON))
+        return normal if parts else normal.y
 
     def get_config(self) -> dict[str, Any]:
         names = ("size", "stride", "onednn")

@@ -12,7 +12,6 @@ from am3_tf.kernels import (
     hardware,
     portable,
     replicas,
-    unfolded,
     updates,
     winograd,
 )
@@ -26,19 +25,47 @@ def with_gradients(function, inputs, dy):
     return [y, *tape.gradient(y, inputs, tf.constant(dy))]
 
 
-@pytest.mark.parametrize(("conv", "least"), [(winograd.conv, 1), (unfolded.conv, 2)])
-@given(data=st.data())
-def test_our_convolutions_equal_the_direct_one(conv, least, data):
-    sizes = data.draw(st.tuples(*[st.integers(least, most) for most in (3, 13, 13, 5, 5)]))
+@given(sizes=st.tuples(*[st.integers(1, most) for most in (3, 13, 13, 5, 5)]))
+def test_winograds_convolution_equals_the_direct_one(sizes):
     batch, height, width, inputs, outputs = sizes
     random = np.random.default_rng(sizes)
     x = random.standard_normal((batch, height, width, inputs), np.float32)
     kernel = random.standard_normal((3, 3, inputs, outputs), np.float32)
     dy = random.standard_normal((batch, height, width, outputs), np.float32)
-    ours = with_gradients(conv, [x, kernel], dy)
+    ours = with_gradients(winograd.conv, [x, kernel], dy)
     direct = with_gradients(lambda x, k: tf.nn.conv2d(x, k, 1, "SAME"), [x, kernel], dy)
     for a, b in zip(ours, direct, strict=True):
         np.testing.assert_allclose(a, b, atol=2e-4)
+
+
+@pytest.mark.parametrize("side", [2, 7, 11])
+def test_in_bfloat16_it_is_off_by_about_a_hundredth_and_unbiased(side):
+    random = np.random.default_rng(side)
+    shapes = [(16, side, side, 32), (3, 3, 32, 48), (16, side, side, 48)]
+    *inputs, dy = (tf.cast(random.normal(size=shape), tf.bfloat16) for shape in shapes)
+    ours = with_gradients(winograd.conv, inputs, dy)
+    *inputs, dy = (tf.cast(v, tf.float32) for v in (*inputs, dy))
+    direct = with_gradients(lambda x, k: tf.nn.conv2d(x, k, 1, "SAME"), inputs, dy)
+    for a, b in zip(ours, direct, strict=True):
+        a, b = (v.numpy().astype(float).ravel() for v in (a, b))
+        assert np.linalg.norm(a - b) < 0.015 * np.linalg.norm(b)
+        assert a @ b / (b @ b) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("tile", [2, 3])
+def test_bfloat16_holds_the_matrices_that_it_multiplies_by(tile):
+    a, _, b = winograd.matrices(winograd.SCHEMES[tf.bfloat16].points[: tile + 1])
+    for matrix in (a, b):
+        np.testing.assert_array_equal(
+            tf.constant(matrix, tf.bfloat16).numpy().astype(float), matrix
+        )
+
+
+@pytest.mark.parametrize(("cpu", "suits"), [("avx512_bf16", True), ("avx512_bf16 amx_bf16", False)])
+def test_amx_multiplies_bfloat16_directly(cpu, suits, monkeypatch):
+    monkeypatch.setattr(hardware, "cpu_features", lambda: set(cpu.split()))
+    assert winograd.suits(tf.zeros((3, 3, 128, 128)), tf.bfloat16) == suits
+    assert winograd.suits(tf.zeros((3, 3, 128, 128)), tf.float32)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float32, 1e-5), (tf.bfloat16, 2**-7)])
@@ -70,10 +97,11 @@ def test_small_batches_convolve_like_large_ones(count):
 def test_batch_norm_follows_its_formula(normalize):
     x = np.random.default_rng(0).normal(50, 9, (3, 4, 5, 2)).astype(np.float32)
     gamma, beta = np.float32([2, 3]), np.float32([-1, 1])
-    y, mean, variance = normalize(tf.constant(x), gamma, beta, 1e-3)
+    normal, mean, variance = normalize(tf.constant(x), gamma, beta, 1e-3)
     rows = x.reshape(-1, 2).astype(float)
     expected = (x - rows.mean(0)) / np.sqrt(rows.var(0) + 1e-3) * gamma + beta
-    np.testing.assert_allclose(y, expected, atol=1e-4)
+    for y in (normal.y, normal.x * normal.scale + normal.shift):
+        np.testing.assert_allclose(y, expected, atol=1e-4)
     np.testing.assert_allclose(mean, rows.mean(0), rtol=1e-5)
     np.testing.assert_allclose(variance, rows.var(0, ddof=1), rtol=1e-4)
 

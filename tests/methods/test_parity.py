@@ -41,7 +41,9 @@ def reference(name):
 
 @pytest.fixture(params=[False, True], ids=["direct", "onednn"])
 def method(request, name, reference, monkeypatch):
-    monkeypatch.setattr(winograd, "MIN_CHANNELS", 1)
+    monkeypatch.setitem(
+        winograd.SCHEMES, tf.float32, winograd.SCHEMES[tf.float32]._replace(min_channels=1)
+    )
     config = TrainConfig(
         data_dir=Path(), run_dir=Path(), method=name, widths=(4, 8, 16, 32), hidden_size=12,
         drop_rate=0,
