@@ -16,7 +16,7 @@ Conditioning = Sequence[tuple[Tensor, Tensor]]
 
 
 class Block(keras.layers.Layer):
-    """[B, H, W, C] to [B, H/stride, W/stride, width].
+    """[B, H, W, C] to [B, H/stride, W/stride, width], which is then max-pooled by `pool`.
 
     Conditioning is a (scale, shift) for each convolution: [B, 1, 1, width] or, where all
     the pictures share it outside training, [width].
@@ -41,20 +41,21 @@ class Block(keras.layers.Layer):
         for i, conv in enumerate(self.convs):
             conv.build((self.width,) if i else x_shape)
 
-    def call(self, x: Tensor, conditioning: Conditioning = (), training: bool = False) -> Tensor:
+    def call(
+        self, x: Tensor, conditioning: Conditioning = (), training: bool = False, pool: int = 1
+    ) -> Tensor:
         y = x
         if self.stride > 1:
             x = ops.average_pool(x, self.stride, self.stride, "same", "channels_last")
         for i, conv in enumerate(self.convs):
-            pair = conditioning[i] if conditioning else None
+            pair = conditioning[i] if conditioning else ()
             if pair and len(pair[0].shape) == 1:
-                y, pair = conv(y, then=pair), None
+                paths, pair = [conv(y, then=pair)], ()
             else:
-                y = conv(y, training=training, parts=True)
-            scales, shifts = ([v] for v in pair) if pair else ([], [])
-            if i == DEPTH - 1:
-                shifts.append(self.shortcut(x, training=training, parts=True))
-            y = kernels.activate(y, scales, shifts, fuse=training and self.fuse)
+                paths = [conv(y, training=training, parts=True)]
+            if last := i == DEPTH - 1:
+                paths.append(self.shortcut(x, training=training, parts=True))
+            y = kernels.activate(paths, pair, pool if last else 1, fuse=training and self.fuse)
         return y
 
 
@@ -108,10 +109,8 @@ class ResNet12(keras.layers.Layer):
 
         pairs = [(per_picture(1 + gamma), per_picture(beta)) for gamma, beta in conditioning]
         x = ops.cast(kernels.own_rows(ops.reshape(images, (-1, *picture))), self.compute_dtype)
-        for i, (block, stride) in enumerate(zip(self.blocks, self.strides, strict=True)):
-            if i and stride > 1:
-                x = ops.max_pool(x, stride, stride, padding="same", data_format="channels_last")
-            x = block(x, conditioning=pairs[i * DEPTH : (i + 1) * DEPTH], training=training)
+        for i, (block, pool) in enumerate(zip(self.blocks, (*self.strides[1:], 1), strict=True)):
+            x = block(x, pairs[i * DEPTH : (i + 1) * DEPTH], training=training, pool=pool)
         return x
 
     def call(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -37,17 +38,20 @@ class Normal(NamedTuple):
         return cls(y, x, scale, beta - mean * scale)
 
 
-def value(term: Tensor | Normal) -> Tensor:
-    return term.y if isinstance(term, Normal) else term
+def joined(paths: Sequence[Tensor], pair: Sequence[Tensor]) -> Tensor:
+    """The sum of `paths`, the first of them scaled and shifted by `pair`, if there is one."""
+    return sum(paths[1:], paths[0] * pair[0] + pair[1] if pair else paths[0])
 
 
-def affine(x: Tensor, scales: list[Tensor], shifts: list[Tensor]) -> Tensor:
-    """x, times each of `scales`, plus each of `shifts`. Any term may be a `Normal`."""
-    return sum(map(value, shifts), math.prod(scales, start=value(x)))
+def max_pool(x: Tensor, side: int) -> Tensor:
+    return x if side == 1 else ops.max_pool(x, side, side, "same", "channels_last")
 
 
-def activate(x: Tensor, scales: list[Tensor], shifts: list[Tensor], fuse: bool = False) -> Tensor:
-    return ops.silu(affine(x, scales, shifts))
+def activate(
+    paths: Sequence[Tensor | Normal], pair: Sequence[Tensor], pool: int = 1, fuse: bool = False
+) -> Tensor:
+    values = [path.y if isinstance(path, Normal) else path for path in paths]
+    return max_pool(ops.silu(joined(values, pair)), pool)
 
 
 def normalize(

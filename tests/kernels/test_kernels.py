@@ -68,20 +68,33 @@ def test_amx_multiplies_bfloat16_directly(cpu, suits, monkeypatch):
     assert winograd.suits(tf.zeros((3, 3, 128, 128)), tf.float32)
 
 
+@pytest.mark.parametrize("pool", [1, 2])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float32, 1e-5), (tf.bfloat16, 2**-7)])
-def test_fused_swish_and_its_gradients_follow_the_formula(dtype, tolerance):
+def test_fused_swish_and_its_gradients_follow_the_formula(dtype, tolerance, pool):
     random = np.random.default_rng(0)
-    shapes = [(2, 3, 4, 5), (2, 1, 1, 5), (2, 1, 1, 5), (2, 3, 4, 5), (2, 3, 4, 5)]
+    shapes = [(2, 2, 2, 5), (2, 2, 2, 5), (2, 1, 1, 5), (2, 1, 1, 5), (2, 2 // pool, 2 // pool, 5)]
     *inputs, dy = (tf.cast(random.normal(0, 2, shape), dtype) for shape in shapes)
-    ours = with_gradients(lambda x, a, *b: activation.activate(x, [a], [*b], True), inputs, dy)
 
-    x, scale, shift, shortcut, dy = (v.numpy().astype(float) for v in (*inputs, dy))
+    def fused(x, shortcut, *pair):
+        paths = [portable.Normal(y, y / 2, tf.constant(2.0), tf.zeros(5)) for y in (x, shortcut)]
+        return activation.activate(paths, pair, pool, fuse=True)
+
+    ours = with_gradients(fused, inputs, dy)
+
+    x, shortcut, scale, shift, dy = (v.numpy().astype(float) for v in (*inputs, dy))
     z = x * scale + shift + shortcut
     sigmoid = 1 / (1 + np.exp(-z))
-    dz = dy * sigmoid * (1 + z * (1 - sigmoid))
+    y = z * sigmoid if pool == 1 else (z * sigmoid).max((1, 2), keepdims=True)
+    dz = (z * sigmoid == y) * dy * sigmoid * (1 + z * (1 - sigmoid))
     sums = [v.sum((1, 2), keepdims=True) for v in (dz * x, dz)]
-    for a, b in zip(ours, [z * sigmoid, dz * scale, *sums, dz], strict=True):
-        np.testing.assert_allclose(a.numpy().astype(float), b, rtol=tolerance, atol=1e-4)
+    for a, b in zip(ours, [y, dz * scale, dz, *sums], strict=True):
+        np.testing.assert_allclose(a.numpy().astype(float), b, atol=tolerance * np.abs(b).max())
+
+
+@pytest.mark.parametrize("dtype", [tf.bfloat16, tf.float16])
+def test_a_sum_over_many_pixels_does_not_stall_in_half_precision(dtype):
+    total = activation.per_picture(tf.ones((2, 64, 64, 3), dtype))
+    np.testing.assert_array_equal(tf.cast(total, tf.float32), np.full((2, 1, 1, 3), 4096))
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])
