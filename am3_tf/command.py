@@ -1,5 +1,6 @@
 """What every command shares: how it loads TensorFlow, and how it ends."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -36,6 +37,7 @@ def load_tensorflow() -> None:
 def collect_rarely() -> None:
     """Importing and tracing make millions of lasting objects, which Python keeps rescanning."""
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # the last scans take over a second
 
 
 def run(main: Callable[[Sequence[str]], None]) -> None:

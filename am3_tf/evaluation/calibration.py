@@ -96,11 +96,9 @@ def calibrate(scored: Iterable[Scored], step: int) -> Calibration:
     """
     tasks = []
     for description, raw, labels in scored:
-        known = description.known.numpy()[0]
+        known = description.known[0]
         if (inside := known[labels]).any():
-            tasks.append(
-                (description._replace(context=(), unmixed=()), raw * known, labels, inside)
-            )
+            tasks.append((description, raw * known, labels, inside))
     if not tasks:
         return Calibration(step=step)
 
@@ -109,7 +107,7 @@ def calibrate(scored: Iterable[Scored], step: int) -> Calibration:
     for description, raw, labels, inside in tasks:
         own, count = traits_of(description).numpy(), inside.sum()
         inputs = np.concatenate(np.broadcast_arrays(raw[inside, :, None] * own, own), axis=-1)
-        allowed = np.tile(description.known.numpy(), (count, 1))
+        allowed = np.tile(description.known, (count, 1))
         rows.append((inputs, allowed, labels[inside], np.full(count, 1 / count)))
     plain = Calibration()
     fitted = regress(rows, np.array([*plain.gain, *plain.bias], float))

@@ -1,6 +1,7 @@
 """Scores any method on a fixed list of tasks."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,7 +19,11 @@ from am3_tf.methods.base import PICTURES, Description, Method
 from am3_tf.records.reader import Split
 from am3_tf.training.features import embed_split, embedder, traced
 
-Scored = tuple[Description, np.ndarray, np.ndarray]  # with logits [Q, N] and query labels [Q]
+# One task's description in arrays, less its method's own parts; logits [Q, N]; query labels [Q]
+Scored = tuple[Description, np.ndarray, np.ndarray]
+
+TOGETHER = 10  # tasks in a call on cached features, which takes longer to make than to compute
+PAIRS = 500  # of a query and a class, in a task of the usual size
 
 
 class Evaluator:
@@ -52,7 +57,7 @@ class Evaluator:
         results, episodic = [], [p for p in protocols if isinstance(p, Episodes)]
         for episodes, tasks in zip(episodic, self.scored(*episodic), strict=True):
             rows = [
-                (100 * np.mean(logits.argmax(-1) == labels), description.mix.numpy()[0])
+                (100 * np.mean(logits.argmax(-1) == labels), description.mix[0])
                 for description, logits, labels in tasks
             ]
             classes = [episodes.chosen(index)[0] for index in range(self.tasks)]
@@ -84,7 +89,7 @@ class Evaluator:
                 needed[at] = True
         features = self.features(split, needed)
         return [
-            self.run((draw.arrays for draw in map(Cached(p, features).draw, indices)), p.queries)
+            itertools.islice(self.run(grouped(p, features, indices), p.queries), len(indices))
             for p in protocols
         ]
 
@@ -98,15 +103,17 @@ class Evaluator:
             self.kept[split] = features, filled | needed
         return features
 
-    def run(self, tasks: Iterator[dict[str, Any]], chunk: int) -> Iterator[Scored]:
-        for task in tasks:
-            description = self.describe(task["support"], task["support_labels"], task["semantics"])
-            labels = np.asarray(task["query_labels"])[0]
-            logits = [
-                self.score(description, task["queries"][:, start : start + chunk])[0]
-                for start in range(0, len(labels), chunk)
+    def run(self, groups: Iterator[dict[str, Any]], chunk: int) -> Iterator[Scored]:
+        for tasks in groups:
+            described = self.describe(tasks["support"], tasks["support_labels"], tasks["semantics"])
+            labels = np.asarray(tasks["query_labels"])
+            parts = [
+                self.score(described, tasks["queries"][:, start : start + chunk])
+                for start in range(0, labels.shape[1], chunk)
             ]
-            yield description, np.concatenate(logits), labels
+            arrays = [np.asarray(field) for field in described[:4]]
+            for i, logits in enumerate(np.concatenate(parts, axis=1)):
+                yield Description(*(array[i : i + 1] for array in arrays)), logits, labels[i]
 
     def streamed(self, episodes: Episodes, indices: range) -> Iterator[dict[str, Any]]:
         split, looks = episodes.split, None
@@ -119,3 +126,13 @@ class Evaluator:
                 pair = support if looks is None else (support, looks[at])
                 yield task | {"support": pair, "queries": queries}
                 bar.update()
+
+
+def grouped(episodes: Episodes, features: np.ndarray, indices: range) -> Iterator[dict[str, Any]]:
+    """Several tasks at a time. The first ones fill up the last group, so that one graph serves."""
+    fitting = max(1, TOGETHER * PAIRS // (episodes.ways * episodes.queries))
+    size = min(fitting, TOGETHER, len(indices))
+    draw = Cached(episodes, features).draw
+    for group in np.resize(indices, (-(-len(indices) // size), size)).tolist():
+        tasks = [draw(index).arrays for index in group]
+        yield {name: np.concatenate([task[name] for task in tasks]) for name in tasks[0]}

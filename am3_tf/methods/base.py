@@ -99,7 +99,7 @@ class Method(keras.layers.Layer, abc.ABC):
     #: the pair of the support and that result.
     looks_first = False
     #: Pictures in one pass of an evaluation, so that its memory stays flat.
-    chunk = 25
+    chunk = 50
     #: Off, a method that reads class vectors goes by the pictures alone.
     use_names = True
 

@@ -30,8 +30,8 @@ def test_the_regression_finds_the_log_odds():
 
 
 def test_overconfident_logits_are_mended_and_outsiders_found():
-    random, counts = np.random.default_rng(0), tf.constant([[1.0, 1, 1, 0]])
-    description = Description(tf.zeros((1, 4, 1)), counts, counts > 0, tf.ones((1, 4)))
+    random, counts = np.random.default_rng(0), np.float32([[1, 1, 1, 0]])
+    description = Description(0 * counts[..., None], counts, counts > 0, np.ones_like(counts))
     tasks = []
     for _ in range(60):
         labels = random.integers(0, 4, 100)

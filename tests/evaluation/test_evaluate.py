@@ -40,6 +40,7 @@ def test_the_evaluator_equals_classifying_each_task_whole(data, name, monkeypatc
         expected.append(100 * np.mean(guesses == task["query_labels"]))
         varied.append(len(np.unique(guesses)) > 1)
     assert any(varied)
+    monkeypatch.setattr("am3_tf.evaluation.evaluator.TOGETHER", 2)  # so the last group is short
     np.testing.assert_allclose(Evaluator(method, 5)(episodes)[0].accuracies, expected)
 
 
