@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from am3_tf import kernels
 from am3_tf.inputs import hubs
 from am3_tf.kernels.portable import Tensor
 
@@ -33,9 +34,11 @@ class Pretrained(keras.layers.Layer):
                 self.encode: Encode = lambda pixels: encode(pixels / 255)  # TF Hub's convention
                 weights = hubs.module_weights(self.encoder)
                 shape = self.encode(ops.zeros((2, size, size, 3))).shape
+                self.least = 2
             else:
                 self.encoder, self.encode = from_preset(handle, size, self.dtype_policy.name)
                 weights, shape = self.encoder.weights, self.encoder.output.shape
+                self.least = 1 if fill_patches(self.encoder) else 2
             self.width = pooled(ops.zeros((1, *[2] * (len(shape) - 2), shape[-1]))).shape[-1]
         self.trainable = False
         # Not a hash: resized position embeddings are rounded differently on each machine.
@@ -52,10 +55,9 @@ class Pretrained(keras.layers.Layer):
             pixels = ops.image.resize(
                 pixels, (self.size,) * 2, "bicubic", antialias=True, data_format="channels_last"
             )
-        # oneDNN convolves a batch of one in a slow reference loop, and misshapes an empty one.
-        spare = ops.maximum(2 - tasks * count, 0)
-        padded = ops.concatenate([pixels, ops.zeros((spare, self.size, self.size, 3))])
-        features = pooled(ops.cast(self.encode(padded), "float32"))[: tasks * count]
+        features = kernels.filled(
+            lambda batch: pooled(ops.cast(self.encode(batch), "float32")), pixels, self.least
+        )
         return ops.reshape(features, (tasks, count, self.width))
 
     def get_config(self) -> dict[str, Any]:
@@ -83,6 +85,16 @@ def from_preset(handle: str, size: int, policy: str) -> tuple[keras.Model, Encod
         return model(keras.tree.map_structure(lambda _: scaled, model.input), training=False)
 
     return model, encode
+
+
+def fill_patches(model: keras.Model) -> bool:
+    """Fills the batch for a transformer's one convolution, so that a lone photo costs half."""
+    layers = [layer for layer in model._flatten_layers() if hasattr(layer, "kernel_size")]
+    if [type(layer) for layer in layers] != [keras.layers.Conv2D]:
+        return False
+    convolve = layers[0].convolution_op
+    layers[0].convolution_op = lambda x, kernel: kernels.filled(lambda y: convolve(y, kernel), x)
+    return True
 
 
 def stated_scaling(handle: str) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ if keras.backend.backend() == "tensorflow":
 
     from am3_tf.kernels.activation import activate
     from am3_tf.kernels.batch_norm import normalize_pictures
-    from am3_tf.kernels.convolution import conv
+    from am3_tf.kernels.convolution import conv, filled
     from am3_tf.kernels.replicas import all_rows, own_rows
     from am3_tf.kernels.updates import half_square, momentum_step
 else:
@@ -20,6 +20,7 @@ else:
         activate,
         all_rows,
         conv,
+        filled,
         half_square,
         momentum_step,
         normal,
@@ -32,6 +33,7 @@ __all__ = [
     "activate",
     "all_rows",
     "conv",
+    "filled",
     "half_square",
     "momentum_step",
     "normal",

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -23,6 +23,10 @@ class Compute:
 def conv(x: Tensor, kernel: Tensor, onednn: bool = False, stride: int = 1) -> Tensor:
     """Zero-padded, so that a side shrinks by `stride` alone."""
     return ops.conv(x, kernel, stride, padding="same", data_format="channels_last")
+
+
+def filled(function: Callable[[Tensor], Tensor], x: Tensor, least: int = 2) -> Tensor:
+    return function(x)
 
 
 class Normal(NamedTuple):

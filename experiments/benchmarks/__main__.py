@@ -11,7 +11,7 @@ from am3_tf.config.settings import Settings, setting
 from am3_tf.errors import UserError
 from experiments.benchmarks.cases import SIZES, Cases
 
-WITH_TORCH = ("step", "evaluate", "predict")
+WITH_TORCH = ("step", "evaluate", "embed", "predict", "serve")
 CASES = (*WITH_TORCH, "episodes", "prepare", "words", "help", "scale")
 
 

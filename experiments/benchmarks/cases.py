@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from am3_tf import command
 from am3_tf.data.sampling import Episodes
+from am3_tf.records.manifest import CLASS_SPLITS
 from am3_tf.records.reader import Split
 from experiments.benchmarks import inputs
 from experiments.benchmarks.measure import Measured, measure, ours
@@ -40,6 +41,10 @@ def times(work: str, run: Measured, name: str, seconds: float) -> Row:
     )
 
 
+def alone(work: str, run: Measured) -> Row:
+    return Row(work, f"{run.seconds:.1f} s", gigabytes=f"{run.gigabytes:.2f}")
+
+
 class Cases:
     """`sizes` picks from each pair of a small and a large input."""
 
@@ -48,6 +53,10 @@ class Cases:
         self.torch = functools.cache(self.run_torch)
         self.data = functools.cache(lambda n: inputs.prepared(folder / f"data{n}", n))
         self.train = functools.cache(self.run_train)
+
+    @functools.cached_property
+    def support(self) -> Path:
+        return inputs.photos(self.folder / "support", 10, (4000, 3000))
 
     def each(self, small: int, large: int) -> list[int]:
         return [n for size, n in zip(SIZES, (small, large), strict=True) if size in self.sizes]
@@ -98,6 +107,12 @@ class Cases:
                 n * 110 / self.torch("tuned")["embed"],
             )
 
+    def embed(self) -> Iterator[Row]:
+        run_dir, data = self.train("am3_protonets")[0], self.data(600)
+        run = ours("am3_tf.embed", run_dir=run_dir, output=self.folder / "features")
+        n = sum(len(Split(data, name)) for name in CLASS_SPLITS)
+        yield times(f"`embed`, {n:,} pictures", run, "stock", n / self.torch("stock")["embed"])
+
     def episodes(self) -> Iterator[Row]:
         command.load_tensorflow()
         from am3_tf.data.pipeline import batches
@@ -145,12 +160,34 @@ class Cases:
             path.unlink()
 
     def predict(self) -> Iterator[Row]:
-        support = inputs.photos(self.folder / "support", 10, (4000, 3000))
+        support = self.support
         for n in self.each(10, 400):
             queries = inputs.photos(self.folder / f"queries{n}", n, (4000, 3000))
             plain = measure(self.torch_python, HERE / "pytorch.py", "predict", support, queries)
             run = ours("am3_tf.predict", queries, support=support)
             yield times(f"`predict`, {n} JPEGs of 12 megapixels", run, "PyTorch", plain.seconds)
+
+    def serve(self) -> Iterator[Row]:
+        export = self.folder / "export"
+        yield alone(
+            "`export`, 10 classes", ours("am3_tf.export", support=self.support, output=export)
+        )
+        interfaces = {
+            "Python API": ("api", self.support),
+            "SavedModel": ("saved_model", export / "1"),
+        }
+        for width in self.each(500, 4000):
+            size = (width, width * 3 // 4)
+            queries = inputs.photos(self.folder / f"served{width}", 48, size)
+            plain = measure(
+                self.torch_python, HERE / "pytorch.py", "predict", self.support, queries
+            )
+            theirs = float(plain.output.split()[-1])
+            for name, arguments in interfaces.items():
+                run = ours("experiments.benchmarks.warm", *arguments, queries)
+                for batch, rate in json.loads(run.output).items():
+                    work = f"{name}, JPEGs of {size[0]}x{size[1]}, {batch} a call"
+                    yield rates(work, run, rate, PyTorch=theirs)
 
     def help(self) -> Iterator[Row]:
         imported = measure(sys.executable, "-c", "import tensorflow").seconds
@@ -169,11 +206,13 @@ class Cases:
                 word_vectors=source / "words.txt",
                 output=data,
             )
-            yield Row(
-                f"`data_prep`, {title}", f"{run.seconds:.1f} s", gigabytes=f"{run.gigabytes:.2f}"
-            )
-        flags = {"flagfile": HERE.parent / "tiered1.flags", "steps": 1, "eval_every": 0}
-        run = ours("am3_tf.train", **flags, data_dir=data, run_dir=self.folder / "tiered_run")
-        yield Row(
-            f"`train --steps=1`, {title}", f"{run.seconds:.1f} s", gigabytes=f"{run.gigabytes:.2f}"
-        )
+            yield alone(f"`data_prep`, {title}", run)
+        runs = {
+            "one `am3_protonets` step": {"method": "am3_protonets", "steps": 1, "eval_every": 0},
+            "one `am3_tadam` step": {"steps": 1, "eval_every": 0},
+            "four `am3_tadam` steps, validated": {"steps": 4, "eval_every": 2, "val_tasks": 2},
+        }
+        for i, (work, flags) in enumerate(runs.items()):
+            paths = {"flagfile": HERE.parent / "tiered1.flags", "data_dir": data}
+            run = ours("am3_tf.train", **paths, run_dir=self.folder / f"tiered_run{i}", **flags)
+            yield alone(f"`train` on it, {work}", run)

@@ -2,7 +2,7 @@
 
 pytorch.py stock                  AM3's 1-shot step in float32, as few-shot libraries run it
 pytorch.py tuned                  the same in bfloat16, with channels last
-pytorch.py predict SUPPORT DIR    nearest prototypes on DINOv2-small, in a plain loop
+pytorch.py predict SUPPORT DIR    nearest prototypes on DINOv2-small, in a plain loop; then its rate
 """
 
 import itertools
@@ -91,8 +91,10 @@ def predict(support: Path, folder: Path) -> None:
 
     classes = sorted(support.iterdir())
     prototypes = torch.stack([torch.stack([*map(embed, c.iterdir())]).mean(0) for c in classes])
-    for path in sorted(folder.rglob("*.jpg")):
+    paths, began = sorted(folder.rglob("*.jpg")), timeit.default_timer()
+    for path in paths:
         print(path, classes[int((prototypes @ embed(path)).argmax())].name)
+    print(len(paths) / (timeit.default_timer() - began))
 
 
 if __name__ == "__main__":

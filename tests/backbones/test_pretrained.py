@@ -59,6 +59,20 @@ def test_a_kerashub_preset_gets_its_own_scaling(tmp_path):
         np.testing.assert_allclose(encoder(PICTURES[None, :count])[0], expected[:count], atol=1e-5)
 
 
+def test_a_transformer_pads_a_lone_picture_for_its_convolution_only(tmp_path):
+    model = keras_hub.models.ViTBackbone((16, 16, 3), 8, 1, 2, 8, 16)
+    model.save_to_preset(tmp_path)
+    keras_hub.layers.ViTImageConverter(scale=0.01).save_to_preset(tmp_path)
+    encoder, expected = Pretrained(str(tmp_path), 16), pooled(model(PICTURES * np.float32(0.01)))
+    assert encoder.least == 1
+    any_count = [tf.TensorSpec((1, None, 16, 16, 3), tf.uint8)]
+    for embed in (encoder, tf.function(lambda x: encoder(x), input_signature=any_count)):
+        for count in (3, 1, 0):
+            np.testing.assert_allclose(
+                embed(PICTURES[None, :count])[0], expected[:count], atol=1e-5
+            )
+
+
 def test_tokens_become_the_first_beside_the_mean_of_the_rest():
     assert pooled(tf.constant([[[1.0], [2.0], [6.0]]])).numpy().tolist() == [[1, 4]]
 

@@ -98,12 +98,13 @@ def test_a_sum_over_many_pixels_does_not_stall_in_half_precision(dtype):
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])
-def test_small_batches_convolve_like_large_ones(count):
-    x, kernel = (tf.random.stateless_normal(s, (1, 2)) for s in [(3, 5, 4, 2), (3, 3, 2, 6)])
-    expected = tf.nn.conv2d(x, kernel, 1, "SAME").numpy()[:count]
-    np.testing.assert_allclose(
-        convolution.conv(x[:count], kernel), expected, atol=1e-5, strict=True
-    )
+@pytest.mark.parametrize("onednn", [False, True])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float32, 1e-3), (tf.bfloat16, 2)])
+def test_small_batches_convolve_like_large_ones(count, onednn, dtype, tolerance):
+    x, kernel = (tf.random.stateless_normal(s, (1, 2)) for s in [(3, 5, 4, 96), (3, 3, 96, 99)])
+    expected = tf.nn.conv2d(x, kernel, 1, "SAME").numpy()[:count]  # of about ±25
+    ours = convolution.conv(tf.cast(x[:count], dtype), tf.cast(kernel, dtype), onednn)
+    np.testing.assert_allclose(tf.cast(ours, tf.float32), expected, atol=tolerance, strict=True)
 
 
 @pytest.mark.parametrize("normalize", [portable.normalize, batch_norm.normalize_pictures])
