@@ -15,8 +15,9 @@ def gpus() -> list[tf.config.PhysicalDevice]:
     return list(tf.config.get_visible_devices("GPU"))
 
 
-def cpu_features() -> set[str]:
-    return set(CPU_INFO.read_text().split()) if CPU_INFO.exists() else set()
+def bfloat16_units() -> set[str]:
+    features = CPU_INFO.read_text().split() if CPU_INFO.exists() else []
+    return {"avx512_bf16", "amx_bf16"}.intersection(features)
 
 
 def fastest_precision() -> str:
@@ -24,7 +25,7 @@ def fastest_precision() -> str:
     if details := [tf.config.experimental.get_device_details(gpu) for gpu in gpus()]:
         oldest = min(gpu.get("compute_capability", (0, 0)) for gpu in details)
         return "bfloat16" if oldest >= (8, 0) else "float16" if oldest >= (7, 0) else "float32"
-    return "bfloat16" if cpu_features() & {"avx512_bf16", "amx_bf16"} else "float32"
+    return "bfloat16" if bfloat16_units() else "float32"
 
 
 def choose_compute(precision: str) -> Compute:

@@ -27,8 +27,9 @@ SCHEMES = {
 
 
 def suits(kernel: tf.Tensor, dtype: tf.DType) -> bool:
-    if dtype == tf.bfloat16 and "amx_bf16" in hardware.cpu_features():
-        return False  # its products are too cheap to be worth saving
+    # AMX's products are too cheap to be worth saving, and emulated ones are cut, not rounded.
+    if dtype == tf.bfloat16 and hardware.bfloat16_units() != {"avx512_bf16"}:
+        return False
     wide = statistics.harmonic_mean(kernel.shape[2:]) >= SCHEMES[dtype].min_channels
     return bool(kernel.shape[:2] == (3, 3) and wide)
 

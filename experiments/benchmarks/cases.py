@@ -207,7 +207,7 @@ class Cases:
                 output=data,
             )
             yield alone(f"`data_prep`, {title}", run)
-        runs = {
+        runs: dict[str, dict[str, object]] = {
             "one `am3_protonets` step": {"method": "am3_protonets", "steps": 1, "eval_every": 0},
             "one `am3_tadam` step": {"steps": 1, "eval_every": 0},
             "four `am3_tadam` steps, validated": {"steps": 4, "eval_every": 2, "val_tasks": 2},

@@ -38,6 +38,7 @@ def test_winograds_convolution_equals_the_direct_one(sizes):
         np.testing.assert_allclose(a, b, atol=2e-4)
 
 
+@pytest.mark.skipif(not hardware.bfloat16_units(), reason="the CPU has no bfloat16")
 @pytest.mark.parametrize("side", [2, 7, 11])
 def test_in_bfloat16_it_is_off_by_about_a_hundredth_and_unbiased(side):
     random = np.random.default_rng(side)
@@ -61,9 +62,11 @@ def test_bfloat16_holds_the_matrices_that_it_multiplies_by(tile):
         )
 
 
-@pytest.mark.parametrize(("cpu", "suits"), [("avx512_bf16", True), ("avx512_bf16 amx_bf16", False)])
-def test_amx_multiplies_bfloat16_directly(cpu, suits, monkeypatch):
-    monkeypatch.setattr(hardware, "cpu_features", lambda: set(cpu.split()))
+@pytest.mark.parametrize(
+    ("cpu", "suits"), [("avx512_bf16", True), ("avx512_bf16 amx_bf16", False), ("", False)]
+)
+def test_other_cpus_convolve_bfloat16_directly(cpu, suits, monkeypatch):
+    monkeypatch.setattr(hardware, "bfloat16_units", lambda: set(cpu.split()))
     assert winograd.suits(tf.zeros((3, 3, 128, 128)), tf.bfloat16) == suits
     assert winograd.suits(tf.zeros((3, 3, 128, 128)), tf.float32)
 
