@@ -4,7 +4,6 @@ A 4x4 tile of outputs takes 36 multiplications for each pair of channels instead
 every stage is one large matrix product. Tiles are laid out [place in tile, tile, channel].
 """
 
-import statistics
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from am3_tf.kernels.tiles import gather
 
 class Scheme(NamedTuple):
     points: tuple[float, ...]  # of like size, which keeps rounding errors small
-    min_channels: int  # of inputs and outputs: below this, the transforms cost more than they save
+    min_channels: int  # as a harmonic mean; below it, the transforms cost more than they save
 
 
 SCHEMES = {
@@ -30,8 +29,10 @@ def suits(kernel: tf.Tensor, dtype: tf.DType) -> bool:
     # AMX's products are too cheap to be worth saving, and emulated ones are cut, not rounded.
     if dtype == tf.bfloat16 and hardware.bfloat16_units() != {"avx512_bf16"}:
         return False
-    wide = statistics.harmonic_mean(kernel.shape[2:]) >= SCHEMES[dtype].min_channels
-    return bool(kernel.shape[:2] == (3, 3) and wide)
+    if dtype not in SCHEMES or kernel.shape[:2] != (3, 3):
+        return False
+    inputs, outputs = kernel.shape[2:]
+    return bool(2 * inputs * outputs >= SCHEMES[dtype].min_channels * (inputs + outputs))
 
 
 def matrices(points: tuple[float, ...]) -> list[np.ndarray]:
